@@ -1,0 +1,47 @@
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use super::{Blind, Camera, Pace};
+use crate::formats;
+use crate::formats::recording::{self, FrameFiles};
+use crate::frame::Frame;
+
+/// A recording of up to this many pixels in all is decoded only once.
+const KEPT_PIXELS: usize = 10_000_000;
+
+/// A recording, looped at 30 frames a second.
+pub struct Replay {
+    path: PathBuf,
+    frames: Vec<(FrameFiles, Option<Frame>)>,
+    next: usize,
+    pace: Pace,
+}
+
+impl Replay {
+    /// Fails unless the recording's first frame can be read.
+    pub fn open(path: &Path) -> Result<Self, formats::Error> {
+        let frames: Vec<_> = recording::scan(path)?.into_iter().map(|files| (files, None)).collect();
+        frames[0].0.load()?;
+        Ok(Self { path: path.into(), frames, next: 0, pace: Pace::new() })
+    }
+}
+
+impl Camera for Replay {
+    fn name(&self) -> String {
+        self.path.display().to_string()
+    }
+
+    fn next_frame(&mut self) -> Result<Option<Frame>, Blind> {
+        let count = self.frames.len();
+        let (files, kept) = &mut self.frames[self.next];
+        self.next = (self.next + 1) % count;
+        let frame = kept.clone().map_or_else(|| files.load(), Ok);
+        self.pace.wait();
+        let mut frame = frame.map_err(|error| Blind(error.to_string()))?;
+        if kept.is_none() && frame.depth().pixels().len() * count <= KEPT_PIXELS {
+            *kept = Some(frame.clone());
+        }
+        frame.time = SystemTime::now();
+        Ok(Some(frame))
+    }
+}

@@ -1,0 +1,165 @@
+//! The command line: flags and glue.
+
+mod background;
+mod classify;
+mod demo;
+mod model;
+mod objects;
+mod output;
+mod segment;
+mod serve;
+mod teach;
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+use tracing_subscriber::EnvFilter;
+
+use crate::config::Config;
+use crate::formats::{self, Input};
+use crate::library::{MethodName, Recipe, Store};
+use crate::segment::Segmenter;
+use output::Output;
+
+/// Teach objects to an RGB-D camera and recognise them live.
+#[derive(Parser)]
+#[command(name = "whatsit", version)]
+struct Cli {
+    /// The data folder, which holds the library [default: $XDG_DATA_HOME/whatsit]
+    #[arg(long, global = true, value_name = "DIR")]
+    data: Option<PathBuf>,
+    /// The config file [default: ~/.config/whatsit/whatsit.toml, or else /etc/whatsit/whatsit.toml]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Print results as JSON
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Teach a simulated rig some objects, and watch it recognise them
+    Demo(demo::Arguments),
+    /// Run the daemon, with its dashboard and its API
+    Serve(serve::Arguments),
+    /// Add views of objects, and learn them
+    Teach(teach::Arguments),
+    /// Recognise every object in frames or views, each frame on its own
+    Classify(classify::Arguments),
+    /// Write a label image for each frame
+    Segment(segment::Arguments),
+    /// List, show, rename and remove taught objects
+    #[command(subcommand)]
+    Objects(objects::Command),
+    /// Declare what a camera sees to be background, or undo that
+    #[command(subcommand)]
+    Background(background::Command),
+    /// Get the DINOv2 model
+    #[command(subcommand)]
+    Model(model::Command),
+}
+
+#[derive(Args)]
+struct MethodFlags {
+    /// How to recognise [default: fused]
+    #[arg(long)]
+    method: Option<MethodName>,
+    /// Do not use DINOv2, even if it is installed
+    #[arg(long)]
+    no_model: bool,
+}
+
+/// A call that is wrong in a way that the parser cannot see.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Usage(String);
+
+/// What every command has.
+struct Context {
+    config: Config,
+    output: Output,
+}
+
+impl Context {
+    fn store(&self) -> anyhow::Result<Store> {
+        Ok(Store::open(self.config.data_folder())?)
+    }
+
+    fn recipe(&self, flags: &MethodFlags) -> Recipe {
+        let mut recipe = self.config.recipe();
+        recipe.name = flags.method.unwrap_or(recipe.name);
+        recipe.model.enabled &= !flags.no_model;
+        recipe
+    }
+
+    fn segmenter(&self, store: &Store) -> anyhow::Result<Segmenter> {
+        let mut segmenter = Segmenter::new(self.config.segment.clone());
+        segmenter.set_background(store.background()?.as_ref());
+        Ok(segmenter)
+    }
+}
+
+/// Every frame and view under `paths`. Views that lack their mask are left out, as the full dataset has a few.
+fn scan_all(paths: &[PathBuf], output: &Output) -> anyhow::Result<Vec<Input>> {
+    let mut inputs: Vec<Input> =
+        paths.iter().map(|path| formats::scan(path)).collect::<Result<Vec<_>, _>>()?.concat();
+    let lacks_mask = |input: &Input| matches!(input, Input::View(files) if !files.has_mask());
+    if !inputs.iter().all(lacks_mask) {
+        for input in inputs.extract_if(.., |input| lacks_mask(input)) {
+            output.warn(format_args!(
+                "{} is left out: its _maskcrop.png file is missing",
+                input.source().display()
+            ));
+        }
+    }
+    Ok(inputs)
+}
+
+/// Runs the command that the process was given.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "warn,whatsit=info".into());
+    tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal())
+        .with_target(false)
+        .init();
+    match run(cli) {
+        Ok(()) => ExitCode::SUCCESS,
+        // Whoever reads the output, such as `head`, has seen enough.
+        Err(error)
+            if error
+                .downcast_ref::<std::io::Error>()
+                .is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+        }
+    }
+}
+
+fn run(Cli { data, config, json, command }: Cli) -> anyhow::Result<()> {
+    let mut config = Config::find(config.as_deref())?;
+    let is_data_named = data.is_some();
+    config.data = data.or(config.data);
+    let context = Context { config, output: Output::new(json) };
+    match command {
+        Command::Demo(arguments) => demo::run(&context, &arguments, is_data_named),
+        Command::Serve(arguments) => serve::run(&context, arguments),
+        Command::Teach(arguments) => teach::run(&context, &arguments),
+        Command::Classify(arguments) => classify::run(&context, &arguments),
+        Command::Segment(arguments) => segment::run(&context, &arguments),
+        Command::Objects(command) => objects::run(&context, command),
+        Command::Background(command) => background::run(&context, &command),
+        Command::Model(command) => model::run(&context, &command),
+    }?;
+    context.output.finish()
+}

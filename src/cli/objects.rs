@@ -1,0 +1,106 @@
+use clap::Subcommand;
+use serde::Serialize;
+
+use super::Context;
+use super::output::{or_dash, table};
+use crate::library::{Edit, Summary, ViewKey};
+use crate::name::Name;
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// List the taught objects
+    List,
+    /// Show one object and where its views are
+    Show {
+        /// Its name or its id
+        object: String,
+    },
+    /// Give an object another name, another category, or both
+    Rename {
+        /// Its name or its id
+        object: String,
+        #[arg(required_unless_present_any = ["category", "no_category"])]
+        new_name: Option<Name>,
+        #[arg(long)]
+        category: Option<Name>,
+        /// Take its category away
+        #[arg(long, conflicts_with = "category")]
+        no_category: bool,
+    },
+    /// Move objects to the data folder's trash
+    Remove {
+        /// Their names or ids
+        #[arg(required = true)]
+        objects: Vec<String>,
+    },
+}
+
+#[derive(Serialize)]
+struct Details<'a> {
+    #[serde(flatten)]
+    object: Summary,
+    folder: String,
+    view_keys: &'a [ViewKey],
+}
+
+pub(super) fn run(context: &Context, command: Command) -> anyhow::Result<()> {
+    let (output, store) = (&context.output, context.store()?);
+    match command {
+        Command::List => {
+            let objects: Vec<Summary> = store.objects()?.iter().map(|object| object.summary()).collect();
+            let row = |object: &Summary| {
+                [
+                    object.name.to_string(),
+                    or_dash(object.category.as_ref()),
+                    object.views.to_string(),
+                    object.id.to_string(),
+                ]
+            };
+            output.either(&objects, table(["NAME", "CATEGORY", "VIEWS", "ID"], objects.iter().map(row)))?;
+        }
+        Command::Show { object } => {
+            let object = store.find(&object)?;
+            let folder = store.object_folder(object.id).to_string_lossy().into_owned();
+            let rows = [
+                ("category", or_dash(object.category.as_ref())),
+                ("id", object.id.to_string()),
+                ("revision", object.revision.to_string()),
+                ("created", format!("{:.0}", jiff::Timestamp::try_from(object.created)?)),
+                ("views", object.views.len().to_string()),
+                ("folder", folder.clone()),
+            ];
+            let text = table(["name", object.name.as_str()], rows.map(|(key, value)| [key.into(), value]));
+            output.either(&Details { object: object.summary(), folder, view_keys: &object.views }, text)?;
+        }
+        Command::Rename { object, new_name, category, no_category } => {
+            let old = store.find(&object)?;
+            let new = store.edit(
+                old.id,
+                Edit { name: new_name, category: (no_category || category.is_some()).then_some(category) },
+            )?;
+            let category = new
+                .category
+                .as_ref()
+                .map_or("no category".into(), |category| format!("the category {:?}", category.as_str()));
+            output.either(
+                &new.summary(),
+                format!("{:?} is now {:?}, in {category}", old.name.as_str(), new.name.as_str()),
+            )?;
+        }
+        Command::Remove { objects } => {
+            // One wrong name removes nothing.
+            let mut objects =
+                objects.iter().map(|object| store.find(object)).collect::<Result<Vec<_>, _>>()?;
+            objects.sort_by_key(|object| object.id);
+            objects.dedup();
+            for object in objects {
+                let grave = store.remove(object.id)?;
+                output.either(
+                    &object.summary(),
+                    format!("{:?} is removed; its files are in {}", object.name.as_str(), grave.display()),
+                )?;
+            }
+        }
+    }
+    Ok(())
+}

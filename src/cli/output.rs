@@ -1,0 +1,102 @@
+//! Results on stdout; progress, warnings and errors on stderr.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use comfy_table::{Table, presets};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use serde::Serialize;
+
+use crate::progress::Progress;
+
+pub(super) struct Output {
+    pub is_json: bool,
+    bar: ProgressBar,
+    failures: AtomicUsize,
+}
+
+impl Output {
+    pub fn new(is_json: bool) -> Self {
+        let style = ProgressStyle::with_template("{msg:20} {wide_bar} {percent:>3}% {eta:>4}")
+            .expect("the template is valid");
+        Self { is_json, bar: ProgressBar::hidden().with_style(style), failures: AtomicUsize::new(0) }
+    }
+
+    pub fn line(&self, text: impl Display) -> io::Result<()> {
+        self.bar.suspend(|| writeln!(io::stdout(), "{text}"))
+    }
+
+    pub fn json(&self, value: &impl Serialize) -> io::Result<()> {
+        self.line(serde_json::to_string(value)?)
+    }
+
+    /// `value` with `--json`, and otherwise `text`.
+    pub fn either(&self, value: &impl Serialize, text: impl Display) -> io::Result<()> {
+        if self.is_json { self.json(value) } else { self.line(text) }
+    }
+
+    pub fn warn(&self, text: impl Display) {
+        self.bar.suspend(|| eprintln!("warning: {text}"));
+    }
+
+    /// Reports an input that could not be read. The command goes on with the others, and fails in the end.
+    pub fn or_report<T>(&self, outcome: Result<T, impl Display>) -> Option<T> {
+        let report = |error| {
+            self.failures.fetch_add(1, Ordering::Relaxed);
+            self.bar.suspend(|| eprintln!("error: {error}"));
+        };
+        outcome.map_err(report).ok()
+    }
+
+    pub fn end_stage(&self) {
+        self.bar.finish_and_clear();
+        self.bar.set_draw_target(ProgressDrawTarget::hidden());
+    }
+
+    pub fn finish(&self) -> anyhow::Result<()> {
+        match self.failures.load(Ordering::Relaxed) {
+            0 => Ok(()),
+            count => anyhow::bail!("{} could not be used", counted(count, "input")),
+        }
+    }
+}
+
+impl Drop for Output {
+    fn drop(&mut self) {
+        self.end_stage();
+    }
+}
+
+impl Progress for Output {
+    fn begin(&self, stage: &str, steps: usize) {
+        self.end_stage();
+        self.bar.reset();
+        self.bar.set_length(steps as u64);
+        self.bar.set_message(stage.to_owned());
+        self.bar.set_draw_target(ProgressDrawTarget::stderr());
+    }
+
+    fn advance(&self, steps: usize) {
+        self.bar.inc(steps as u64);
+    }
+}
+
+pub(super) fn table<const N: usize>(
+    header: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).set_header(header).add_rows(rows);
+    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+    table.trim_fmt()
+}
+
+/// A table's cell for what may be unknown.
+pub(super) fn or_dash(value: Option<impl Display>) -> String {
+    value.map_or("-".into(), |value| value.to_string())
+}
+
+pub(super) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

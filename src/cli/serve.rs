@@ -1,0 +1,85 @@
+use std::net::{SocketAddr, TcpListener};
+
+use anyhow::Context as _;
+use clap::Args;
+
+use super::{Context, MethodFlags, Usage};
+use crate::camera::{Camera, Replay, SimulatedRig};
+use crate::config::Source;
+use crate::library::{Library, Store};
+use crate::pipeline::{Pipeline, Station};
+use crate::{http, simd};
+
+#[derive(Args)]
+pub(super) struct Arguments {
+    /// Where frames come from: `sim`, or the folder of a recording, which is looped at 30 frames a second
+    #[arg(long)]
+    source: Option<Source>,
+    #[command(flatten)]
+    daemon: DaemonFlags,
+}
+
+#[derive(Args)]
+pub(super) struct DaemonFlags {
+    /// The address of the dashboard and the API; port 0 takes a free one [default: 127.0.0.1:7340]
+    #[arg(long, value_name = "ADDR", value_parser = resolve)]
+    listen: Option<SocketAddr>,
+    #[command(flatten)]
+    pub method: MethodFlags,
+}
+
+fn resolve(address: &str) -> Result<SocketAddr, &'static str> {
+    address
+        .replacen("localhost:", "127.0.0.1:", 1)
+        .parse()
+        .map_err(|_| "expected an address and a port, such as 127.0.0.1:7340")
+}
+
+impl DaemonFlags {
+    pub fn bind(&self, context: &Context) -> anyhow::Result<TcpListener> {
+        let address = self.listen.unwrap_or(context.config.server.listen);
+        if !address.ip().is_loopback() {
+            anyhow::bail!(Usage(format!(
+                "{address} would show the camera to the whole network; listen on 127.0.0.1, and reach it from elsewhere through an SSH tunnel"
+            )));
+        }
+        TcpListener::bind(address)
+            .with_context(|| format!("could not listen on {address}; --listen names another address"))
+    }
+}
+
+pub(super) fn run(context: &Context, Arguments { source, daemon }: Arguments) -> anyhow::Result<()> {
+    let camera: Box<dyn Camera> = match source.or_else(|| context.config.camera.source.clone()) {
+        Some(Source::Sim) => Box::new(SimulatedRig::default().camera()),
+        Some(Source::Recording(path)) => Box::new(Replay::open(&path)?),
+        None => anyhow::bail!(Usage(
+            "say where frames come from: --source sim, or --source with the folder of a recording".into()
+        )),
+    };
+    let listener = daemon.bind(context)?;
+    serve(context, &daemon, context.store()?, camera, listener)
+}
+
+/// Runs the daemon until it is told to stop.
+pub(super) fn serve(
+    context: &Context,
+    flags: &DaemonFlags,
+    store: Store,
+    camera: Box<dyn Camera>,
+    listener: TcpListener,
+) -> anyhow::Result<()> {
+    let recipe = context.recipe(&flags.method);
+    // A damaged model should stop the daemon here, where the user sees it.
+    let library = Library::empty(recipe.method()?);
+    let station = Station::new(store, recipe, context.config.segment.clone(), camera.name());
+    let pipeline = Pipeline::start(&station, camera, library)?;
+    let url = format!("http://{}", listener.local_addr()?);
+    http::serve(&station, listener, || {
+        tracing::info!(instruction_set = simd::name(), data = %station.store.root().display(), "listening on {url}");
+        let _ = context
+            .output
+            .either(&serde_json::json!({"url": url}), format!("Open {url} to watch. Ctrl-C stops."));
+    })?;
+    anyhow::ensure!(pipeline.stop(), "a thread of the daemon failed; the log above says why");
+    Ok(())
+}

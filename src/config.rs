@@ -1,0 +1,128 @@
+//! The config file. `config/whatsit.toml` explains every key.
+
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use crate::library::{MethodName, Recipe};
+use crate::methods::CovarianceSettings;
+use crate::{formats, model, segment};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{}: {cause}", path.display())]
+    Io { path: PathBuf, cause: std::io::Error },
+    #[error("{}: {cause}", path.display())]
+    Syntax { path: PathBuf, cause: Box<toml::de::Error> },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub data: Option<PathBuf>,
+    pub method: MethodName,
+    pub server: Server,
+    pub camera: Camera,
+    pub model: model::Settings,
+    pub segment: segment::Settings,
+    pub covariance: CovarianceSettings,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Server {
+    pub listen: SocketAddr,
+}
+
+impl Default for Server {
+    fn default() -> Self {
+        Self { listen: ([127, 0, 0, 1], 7340).into() }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Camera {
+    pub source: Option<Source>,
+}
+
+/// Where frames come from.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(from = "String")]
+pub enum Source {
+    Sim,
+    Recording(PathBuf),
+}
+
+impl From<String> for Source {
+    fn from(text: String) -> Self {
+        match text.as_str() {
+            "sim" => Self::Sim,
+            _ => Self::Recording(text.into()),
+        }
+    }
+}
+
+impl Config {
+    /// Reads the file at `path`. Without one, it is the user's or else the system's file, if there is one.
+    pub fn find(path: Option<&Path>) -> Result<Self, Error> {
+        let usual = dirs::config_dir()
+            .into_iter()
+            .chain(["/etc".into()])
+            .map(|folder| folder.join("whatsit/whatsit.toml"));
+        match path.map(Path::to_owned).or_else(|| usual.into_iter().find(|path| path.exists())) {
+            Some(path) => Self::read(&path),
+            None => Ok(Self::default()),
+        }
+    }
+
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        let bytes = std::fs::read(path).map_err(|cause| Error::Io { path: path.into(), cause })?;
+        let mut config: Self = toml::from_str(&formats::text(&bytes))
+            .map_err(|cause| Error::Syntax { path: path.into(), cause: cause.into() })?;
+        let recording = match &mut config.camera.source {
+            Some(Source::Recording(recording)) => Some(recording),
+            _ => None,
+        };
+        for named in [config.data.as_mut(), Some(&mut config.model.folder), recording].into_iter().flatten() {
+            *named = match (named.strip_prefix("~"), dirs::home_dir()) {
+                (Ok(rest), Some(home)) => home.join(rest),
+                _ => path.parent().unwrap_or(Path::new("")).join(&named),
+            };
+        }
+        Ok(config)
+    }
+
+    /// The data folder: the one that is named, or `whatsit` in the user's data folder.
+    pub fn data_folder(&self) -> PathBuf {
+        self.data.clone().unwrap_or_else(|| dirs::data_dir().unwrap_or_default().join("whatsit"))
+    }
+
+    pub fn recipe(&self) -> Recipe {
+        Recipe { name: self.method, model: self.model.clone(), covariance: self.covariance }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SAMPLE: &str = include_str!("../config/whatsit.toml");
+
+    #[test]
+    fn the_sample_holds_the_defaults() {
+        assert_eq!(toml::from_str::<Config>(SAMPLE).unwrap(), Config::default());
+    }
+
+    #[test]
+    fn every_key_that_the_sample_comments_out_is_known() {
+        let switched_on = SAMPLE
+            .lines()
+            .map(|line| line.strip_prefix('#').filter(|rest| !rest.starts_with(' ')).unwrap_or(line));
+        let config: Config = toml::from_str(&switched_on.collect::<Vec<_>>().join("\n")).unwrap();
+        assert!(
+            config.data.is_some() && config.segment.workspace.is_some() && config.camera.source.is_some()
+        );
+    }
+}

@@ -1,0 +1,73 @@
+//! Frames and views on disk, in the layouts that users bring.
+
+pub mod png;
+pub mod recording;
+mod scan;
+pub mod washington;
+
+use std::path::{Path, PathBuf};
+
+pub use scan::{Input, scan};
+
+/// A fault, and the file or folder that has it.
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {fault}", path.display())]
+pub struct Error {
+    pub path: PathBuf,
+    pub fault: Fault,
+}
+
+/// What is wrong with an input.
+#[derive(Debug, thiserror::Error)]
+pub enum Fault {
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    #[error("not a whole PNG image ({0})")]
+    Image(#[from] image::ImageError),
+    #[error("the image is larger than the limit of {0}×{0} pixels", png::MAX_SIDE_PX)]
+    ImageTooLarge,
+    #[error("depth must be a 16-bit image with one channel, but this has {channels} of {bits} bits")]
+    DepthFormat { channels: u8, bits: u16 },
+    #[error("this is a 16-bit image with one channel, so it is depth and not colour")]
+    DepthAsColour,
+    #[error("expected JSON with fx, fy, cx, cy and depth_unit_m ({0})")]
+    Intrinsics(#[from] serde_json::Error),
+    #[error("no camera.json here; it gives the intrinsics: fx, fy, cx, cy and depth_unit_m")]
+    NoIntrinsics,
+    #[error("its {0} is missing")]
+    Missing(String),
+    #[error("expected the crop's corner as \"x,y\", counted from 1, but found {0:?}")]
+    Location(String),
+    #[error("its name differs from that of {0:?} only in letter case; rename one")]
+    Ambiguous(String),
+    #[error(transparent)]
+    Frame(#[from] crate::frame::Error),
+    #[error(
+        "no frames or views; expected rgb/NAME.png with depth/NAME.png and camera.json, \
+         or NAME_crop.png with its depthcrop, maskcrop and loc files"
+    )]
+    NothingFound,
+    #[error("these are views of single objects, and whole frames are needed here")]
+    NoFrames,
+}
+
+/// Says where a fault was met.
+trait At<T> {
+    fn at(self, path: &Path) -> Result<T, Error>;
+}
+
+impl<T, E: Into<Fault>> At<T> for Result<T, E> {
+    fn at(self, path: &Path) -> Result<T, Error> {
+        self.map_err(|fault| Error { path: path.to_owned(), fault: fault.into() })
+    }
+}
+
+/// Reads a file and decodes it.
+pub fn read<T>(path: &Path, decode: impl FnOnce(&[u8]) -> Result<T, Fault>) -> Result<T, Error> {
+    decode(&std::fs::read(path).at(path)?).at(path)
+}
+
+/// The text of a small file, with or without a byte-order mark.
+pub fn text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}

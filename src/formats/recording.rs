@@ -1,0 +1,58 @@
+//! Whole frames: `rgb/NAME.png`, `depth/NAME.png` and `camera.json`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::{At, Error, Fault, Input, png, read, text};
+use crate::frame::{Frame, Intrinsics};
+
+/// Where one frame of a recording is.
+#[derive(Clone, Debug)]
+pub struct FrameFiles {
+    pub rgb: PathBuf,
+    pub(super) depth: Option<PathBuf>,
+    pub(super) intrinsics: Intrinsics,
+}
+
+impl FrameFiles {
+    /// Whether one of its images is in `folder`.
+    pub fn lies_in(&self, folder: &Path) -> bool {
+        let is_there = |image: &PathBuf| {
+            image.parent().and_then(|parent| parent.canonicalize().ok()) == folder.canonicalize().ok()
+        };
+        folder.exists() && self.depth.iter().chain([&self.rgb]).any(is_there)
+    }
+
+    pub fn load(&self) -> Result<Frame, Error> {
+        let missing = || Fault::Missing("depth image, of the same name under depth/,".into());
+        let depth = self.depth.as_deref().ok_or_else(missing).at(&self.rgb)?;
+        Frame::new(read(&self.rgb, png::decode_rgb)?, read(depth, png::decode_depth)?, self.intrinsics)
+            .at(&self.rgb)
+    }
+}
+
+/// The whole frames at or below `path`, of which there is at least one.
+pub fn scan(path: &Path) -> Result<Vec<FrameFiles>, Error> {
+    let frame = |input: Input| if let Input::Frame(files) = input { Some(files) } else { None };
+    let frames: Vec<_> = super::scan(path)?.into_iter().filter_map(frame).collect();
+    if frames.is_empty() { Err(Fault::NoFrames).at(path) } else { Ok(frames) }
+}
+
+/// Reads the content of a `camera.json`.
+pub fn decode_intrinsics(bytes: &[u8]) -> Result<Intrinsics, Fault> {
+    let intrinsics: Intrinsics = serde_json::from_str(&text(bytes))?;
+    intrinsics.check()?;
+    Ok(intrinsics)
+}
+
+/// Adds `frame` to the recording in `folder`.
+pub fn write_frame(folder: &Path, name: &str, frame: &Frame) -> Result<(), Error> {
+    for (kind, bytes) in [("rgb", png::encode_rgb(frame.rgb())), ("depth", png::encode_depth(frame.depth()))]
+    {
+        fs::create_dir_all(folder.join(kind)).at(folder)?;
+        let path = folder.join(kind).join(format!("{name}.png"));
+        fs::write(&path, bytes).at(&path)?;
+    }
+    let path = folder.join("camera.json");
+    fs::write(&path, serde_json::to_vec(frame.intrinsics()).at(&path)?).at(&path)
+}

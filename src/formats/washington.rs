@@ -1,0 +1,112 @@
+//! Views in the layout of the Washington RGB-D Object Dataset.
+
+use std::path::PathBuf;
+
+use super::{At, Error, Fault, png, read, text};
+use crate::frame::{Intrinsics, View};
+
+/// The dataset's camera; its files do not state it.
+pub const INTRINSICS: Intrinsics =
+    Intrinsics { fx: 570.3, fy: 570.3, cx: 319.0, cy: 239.0, depth_unit_m: 0.001 };
+
+pub(super) const RGB: &str = "_crop.png";
+pub(super) const DEPTH: &str = "_depthcrop.png";
+pub(super) const MASK: &str = "_maskcrop.png";
+pub(super) const LOCATION: &str = "_loc.txt";
+
+/// Where one view is.
+#[derive(Clone, Debug)]
+pub struct ViewFiles {
+    pub rgb: PathBuf,
+    pub(super) depth: Option<PathBuf>,
+    pub(super) mask: Option<PathBuf>,
+    pub(super) location: Option<PathBuf>,
+    /// What the file's name says, if it follows the dataset's pattern.
+    pub label: Option<Label>,
+}
+
+/// The parts of `<category>_<n>_<video>_<frame>`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Label {
+    pub category: String,
+    /// `<category>_<n>`.
+    pub instance: String,
+    pub video: u32,
+    pub frame: u32,
+}
+
+impl Label {
+    /// Categories contain underscores, so the numbers are taken from the right.
+    pub(super) fn parse(stem: &str) -> Option<Self> {
+        let mut parts = stem.rsplitn(4, '_');
+        let (frame, video) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
+        let number = parts.next().filter(|number| number.parse::<u32>().is_ok())?;
+        let category = parts.next().filter(|category| !category.is_empty())?;
+        Some(Self { category: category.into(), instance: format!("{category}_{number}"), video, frame })
+    }
+}
+
+impl ViewFiles {
+    /// The full dataset lacks a few masks.
+    pub fn has_mask(&self) -> bool {
+        self.mask.is_some()
+    }
+
+    pub fn load(&self) -> Result<View, Error> {
+        let needed = |path: &Option<PathBuf>, suffix: &str| {
+            path.clone().ok_or_else(|| Fault::Missing(format!("{suffix} file"))).at(&self.rgb)
+        };
+        View::new(
+            read(&self.rgb, png::decode_rgb)?,
+            read(&needed(&self.depth, DEPTH)?, png::decode_depth)?,
+            read(&needed(&self.mask, MASK)?, png::decode_mask)?,
+            read(&needed(&self.location, LOCATION)?, decode_location)?,
+            INTRINSICS,
+        )
+        .at(&self.rgb)
+    }
+}
+
+/// The crop's corner, counted from 0.
+fn decode_location(bytes: &[u8]) -> Result<[usize; 2], Fault> {
+    let text = text(bytes);
+    let numbers =
+        text.split(|c: char| c == ',' || c == ';' || c.is_whitespace()).filter(|word| !word.is_empty());
+    let from_zero: Option<Vec<usize>> =
+        numbers.map(|word| usize::from(word.parse::<u16>().ok()?).checked_sub(1)).collect();
+    from_zero
+        .and_then(|corner| corner.try_into().ok())
+        .ok_or_else(|| Fault::Location(text.trim().chars().take(40).collect()))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(256))]
+
+        #[test]
+        fn names_parse_from_the_right(category in "[a-z0-9_]{1,12}", n in 1..99u32, video: u32, frame: u32) {
+            let label = Label::parse(&format!("{category}_{n}_{video}_{frame}")).unwrap();
+            prop_assert_eq!(label, Label { instance: format!("{category}_{n}"), category, video, frame });
+        }
+
+        #[test]
+        fn a_location_reads_however_it_is_spaced(
+            x in 1..5000usize, y in 1..5000usize, mark in "\u{feff}?", gap in " ?[,; \t] ?", end in "(\r?\n){0,2}",
+        ) {
+            let corner = decode_location(format!("{mark}{x}{gap}{y}{end}").as_bytes()).unwrap();
+            prop_assert_eq!(corner, [x - 1, y - 1]);
+        }
+    }
+
+    #[test]
+    fn a_location_that_is_not_two_counts_from_one_is_refused() {
+        for text in ["", "7", "0,5", "-3,5", "1,2,3", "a,b", "1.5,2"] {
+            assert!(matches!(decode_location(text.as_bytes()), Err(Fault::Location(_))), "{text:?}");
+        }
+    }
+}

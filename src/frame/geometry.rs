@@ -1,0 +1,143 @@
+use nalgebra::Matrix3;
+
+/// A point or a direction. Points are in metres.
+pub type Vec3 = nalgebra::Vector3<f32>;
+
+/// The points `p` with `normal · p + offset_m = 0`. The unit normal is on the camera's side.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Plane {
+    pub normal: Vec3,
+    pub offset_m: f32,
+}
+
+impl Plane {
+    /// The plane through `point` across the unit vector `normal`, turned to face the camera.
+    pub fn through(point: &Vec3, normal: &Vec3) -> Self {
+        let normal = if normal.dot(point) > 0.0 { -normal } else { *normal };
+        Self { normal, offset_m: -normal.dot(point) }
+    }
+
+    /// The least-squares plane of at least three points.
+    pub fn fit(points: &[Vec3]) -> Option<Self> {
+        (points.len() >= 3).then(|| {
+            let (centroid, axes) = principal_axes(points);
+            Self::through(&centroid, &axes[2])
+        })
+    }
+
+    /// How far `point` is from the plane; positive on the camera's side.
+    #[inline(always)]
+    pub fn height_m(&self, point: &Vec3) -> f32 {
+        self.normal.dot(point) + self.offset_m
+    }
+
+    /// Two unit directions within the plane, at right angles.
+    pub fn tangents(&self) -> [Vec3; 2] {
+        let across = if self.normal.x.abs() < 0.9 { Vec3::x() } else { Vec3::y() };
+        let second = self.normal.cross(&across).normalize();
+        [second.cross(&self.normal), second]
+    }
+}
+
+/// The centroid, and the directions of most to least spread.
+fn principal_axes(points: &[Vec3]) -> (Vec3, [Vec3; 3]) {
+    let centroid = points.iter().sum::<Vec3>() / points.len() as f32;
+    let scatter: Matrix3<f32> = points.iter().map(|p| (p - centroid) * (p - centroid).transpose()).sum();
+    let eigen = scatter.cast::<f64>().symmetric_eigen();
+    let mut order = [0, 1, 2];
+    order.sort_by(|&a, &b| eigen.eigenvalues[b].total_cmp(&eigen.eigenvalues[a]));
+    (centroid, order.map(|axis| eigen.eigenvectors.column(axis).into_owned().cast()))
+}
+
+/// A box around an object, in the camera's frame, with its longest side first.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct OrientedBox {
+    pub centre_m: Vec3,
+    pub axes: [Vec3; 3],
+    pub size_m: [f32; 3],
+}
+
+impl OrientedBox {
+    /// The box along the points' principal axes, for when nothing says which way is up.
+    pub fn around(points: &[Vec3]) -> Option<Self> {
+        (!points.is_empty())
+            .then(|| Self::spanning(principal_axes(points).1.map(|axis| Span::of(points, axis))))
+    }
+
+    /// The upright box with the smallest footprint. It reaches down to `support` if the points nearly do,
+    /// since the camera never sees an object's underside.
+    pub fn standing_on(support: &Plane, points: &[Vec3]) -> Option<Self> {
+        const HEADINGS: usize = 30;
+        if points.is_empty() {
+            return None;
+        }
+        let [east, north] = support.tangents();
+        let sides_at = |heading: usize| {
+            let (sin, cos) = (heading as f32 * std::f32::consts::FRAC_PI_2 / HEADINGS as f32).sin_cos();
+            [east * cos + north * sin, north * cos - east * sin]
+        };
+        let rough: Vec<Vec3> = points.iter().step_by(points.len().div_ceil(256)).copied().collect();
+        let footprint =
+            |heading: usize| sides_at(heading).map(|axis| extent_m(&rough, &axis)).iter().product();
+        let footprints: [f32; HEADINGS] = std::array::from_fn(footprint);
+        let best = (0..HEADINGS).min_by(|&a, &b| footprints[a].total_cmp(&footprints[b]))?;
+        let [length, width] = sides_at(best).map(|axis| Span::of(points, axis));
+        let mut height = Span::of(points, support.normal);
+        if height.low + support.offset_m < 0.025 {
+            height.low = height.high.min(-support.offset_m);
+        }
+        Some(Self::spanning([length, width, height]))
+    }
+
+    fn spanning(mut spans: [Span; 3]) -> Self {
+        spans.sort_by(|a, b| (b.high - b.low).total_cmp(&(a.high - a.low)));
+        Self {
+            centre_m: spans.iter().map(|span| span.axis * (span.low + span.high) / 2.0).sum(),
+            axes: spans.each_ref().map(|span| span.axis),
+            size_m: spans.each_ref().map(|span| span.high - span.low),
+        }
+    }
+}
+
+fn extent_m(points: &[Vec3], axis: &Vec3) -> f32 {
+    let along = points.iter().map(|point| axis.dot(point));
+    let (low, high) = along.fold((f32::MAX, f32::MIN), |(low, high), at| (low.min(at), high.max(at)));
+    high - low
+}
+
+struct Span {
+    axis: Vec3,
+    low: f32,
+    high: f32,
+}
+
+impl Span {
+    /// Leaves out half a percent at each end: depth cameras scatter points behind an object's outline.
+    fn of(points: &[Vec3], axis: Vec3) -> Self {
+        let mut along: Vec<f32> = points.iter().map(|point| axis.dot(point)).collect();
+        let strays = along.len() / 200;
+        let mut nth = |rank: usize| *along.select_nth_unstable_by(rank, f32::total_cmp).1;
+        Self { axis, low: nth(strays), high: nth(points.len() - 1 - strays) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_turned_brick_gets_its_own_sides_and_reaches_the_table() {
+        let table = Plane::through(&Vec3::new(0.0, 0.1, 0.7), &Vec3::new(0.0, -0.8, -0.6));
+        let [east, north] = table.tangents();
+        let (along, across) = (east * 0.866 + north * 0.5, north * 0.866 - east * 0.5);
+        let corner = Vec3::new(0.0, 0.1, 0.7);
+        let mut points = Vec::new();
+        for (i, j, k) in (0..=20).flat_map(|i| (0..=10).flat_map(move |j| (1..=4).map(move |k| (i, j, k)))) {
+            points.push(corner + (along * i as f32 + across * j as f32 + table.normal * k as f32) * 0.01);
+        }
+        let found = OrientedBox::standing_on(&table, &points).unwrap();
+        let centre = corner + along * 0.1 + across * 0.05 + table.normal * 0.02;
+        assert!((Vec3::from(found.size_m) - Vec3::new(0.2, 0.1, 0.04)).norm() < 0.003, "{found:?}");
+        assert!((found.centre_m - centre).norm() < 0.002, "{found:?}");
+    }
+}

@@ -1,0 +1,159 @@
+use std::ops::{Index, IndexMut};
+
+use serde::Serialize;
+
+/// A grid of pixels, row after row.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Image<T> {
+    width: usize,
+    height: usize,
+    pixels: Vec<T>,
+}
+
+pub type RgbImage = Image<[u8; 3]>;
+/// Depth in steps of [`super::Intrinsics::depth_unit_m`]; 0 is no reading.
+pub type DepthImage = Image<u16>;
+pub type Mask = Image<bool>;
+/// 0 is background; objects count from 1.
+pub type LabelImage = Image<u16>;
+
+impl<T> Image<T> {
+    /// # Panics
+    /// If there are not `width × height` pixels, or none.
+    pub fn new(width: usize, height: usize, pixels: Vec<T>) -> Self {
+        assert!(pixels.len() == width * height && !pixels.is_empty(), "{width}×{height} image");
+        Self { width, height, pixels }
+    }
+
+    pub fn from_fn(width: usize, height: usize, mut pixel: impl FnMut(usize, usize) -> T) -> Self {
+        let mut pixels = Vec::with_capacity(width * height);
+        for y in 0..height {
+            pixels.extend((0..width).map(|x| pixel(x, y)));
+        }
+        Self::new(width, height, pixels)
+    }
+
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    pub fn height(&self) -> usize {
+        self.height
+    }
+
+    pub fn size(&self) -> [usize; 2] {
+        [self.width, self.height]
+    }
+
+    pub fn pixels(&self) -> &[T] {
+        &self.pixels
+    }
+
+    pub fn pixels_mut(&mut self) -> &mut [T] {
+        &mut self.pixels
+    }
+
+    #[inline(always)]
+    pub fn row(&self, y: usize) -> &[T] {
+        &self.pixels[y * self.width..][..self.width]
+    }
+
+    #[inline(always)]
+    pub fn row_mut(&mut self, y: usize) -> &mut [T] {
+        &mut self.pixels[y * self.width..][..self.width]
+    }
+
+    #[inline(always)]
+    pub fn map<U>(&self, convert: impl FnMut(&T) -> U) -> Image<U> {
+        Image::new(self.width, self.height, self.pixels.iter().map(convert).collect())
+    }
+}
+
+impl<T: Copy> Image<T> {
+    pub fn filled(width: usize, height: usize, pixel: T) -> Self {
+        Self::new(width, height, vec![pixel; width * height])
+    }
+
+    /// # Panics
+    /// If `rect` is empty or reaches outside the image.
+    pub fn crop(&self, rect: Rect) -> Self {
+        let rows: Vec<_> = rect.rows().map(|y| &self.row(y)[rect.columns()]).collect();
+        Self::new(rect.width, rect.height, rows.concat())
+    }
+}
+
+impl Mask {
+    /// The smallest rectangle around the set pixels.
+    pub fn bounds(&self) -> Option<Rect> {
+        (0..self.height)
+            .filter_map(|y| {
+                let first = self.row(y).iter().position(|&set| set)?;
+                let last = self.row(y).iter().rposition(|&set| set)?;
+                Some(Rect { x: first, y, width: last + 1 - first, height: 1 })
+            })
+            .reduce(Rect::union)
+    }
+
+    pub fn count(&self) -> usize {
+        self.pixels.iter().filter(|&&set| set).count()
+    }
+}
+
+impl<T> Index<(usize, usize)> for Image<T> {
+    type Output = T;
+
+    #[inline(always)]
+    fn index(&self, (x, y): (usize, usize)) -> &T {
+        &self.pixels[y * self.width + x]
+    }
+}
+
+impl<T> IndexMut<(usize, usize)> for Image<T> {
+    #[inline(always)]
+    fn index_mut(&mut self, (x, y): (usize, usize)) -> &mut T {
+        &mut self.pixels[y * self.width + x]
+    }
+}
+
+/// A rectangle of pixels. In JSON it is `[x, y, width, height]`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(into = "[usize; 4]")]
+pub struct Rect {
+    pub x: usize,
+    pub y: usize,
+    pub width: usize,
+    pub height: usize,
+}
+
+impl Rect {
+    pub fn columns(&self) -> std::ops::Range<usize> {
+        self.x..self.x + self.width
+    }
+
+    pub fn rows(&self) -> std::ops::Range<usize> {
+        self.y..self.y + self.height
+    }
+
+    pub fn area(&self) -> usize {
+        self.width * self.height
+    }
+
+    pub fn union(self, other: Self) -> Self {
+        let (x, y) = (self.x.min(other.x), self.y.min(other.y));
+        let right = self.columns().end.max(other.columns().end);
+        let bottom = self.rows().end.max(other.rows().end);
+        Self { x, y, width: right - x, height: bottom - y }
+    }
+
+    /// How many pixels lie in both rectangles.
+    pub fn overlap(&self, other: &Self) -> usize {
+        let width = self.columns().end.min(other.columns().end).saturating_sub(self.x.max(other.x));
+        width * self.rows().end.min(other.rows().end).saturating_sub(self.y.max(other.y))
+    }
+}
+
+impl From<Rect> for [usize; 4] {
+    fn from(rect: Rect) -> Self {
+        [rect.x, rect.y, rect.width, rect.height]
+    }
+}

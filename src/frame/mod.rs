@@ -1,0 +1,108 @@
+//! Frames, views and the geometry that goes with them.
+
+mod geometry;
+mod image;
+mod view;
+
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+pub use geometry::{OrientedBox, Plane, Vec3};
+pub use image::{DepthImage, Image, LabelImage, Mask, Rect, RgbImage};
+pub use view::View;
+
+/// Why some images and intrinsics do not make a frame or a view.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("colour is {}×{} but {other} is {}×{}; they must be aligned, pixel for pixel", rgb[0], rgb[1], size[0], size[1])]
+    SizeMismatch { rgb: [usize; 2], other: &'static str, size: [usize; 2] },
+    #[error("{name} is {value}, but it must be {expected}")]
+    BadIntrinsics { name: &'static str, value: f32, expected: &'static str },
+    #[error("the mask is empty")]
+    EmptyMask,
+}
+
+/// A pinhole camera and the unit of its depth image: the content of `camera.json`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Intrinsics {
+    pub fx: f32,
+    pub fy: f32,
+    pub cx: f32,
+    pub cy: f32,
+    pub depth_unit_m: f32,
+}
+
+impl Intrinsics {
+    /// The point seen at a pixel, in the camera's frame: x right, y down, z forward.
+    #[inline(always)]
+    pub fn backproject(&self, x_px: f32, y_px: f32, z_m: f32) -> Vec3 {
+        Vec3::new((x_px - self.cx) * z_m / self.fx, (y_px - self.cy) * z_m / self.fy, z_m)
+    }
+
+    /// The pixel at which a point in front of the camera is seen.
+    pub fn project(&self, point: &Vec3) -> [f32; 2] {
+        [self.cx + self.fx * point.x / point.z, self.cy + self.fy * point.y / point.z]
+    }
+
+    /// Refuses values that no camera has, such as a focal length in metres.
+    pub fn check(&self) -> Result<(), Error> {
+        const FOCAL: &str = "a focal length in pixels, from 20 to 20000";
+        const CENTRE: &str = "a position in pixels, from -20000 to 20000";
+        [
+            ("fx", self.fx, 20.0..=2e4, FOCAL),
+            ("fy", self.fy, 20.0..=2e4, FOCAL),
+            ("cx", self.cx, -2e4..=2e4, CENTRE),
+            ("cy", self.cy, -2e4..=2e4, CENTRE),
+            ("depth_unit_m", self.depth_unit_m, 1e-6..=0.01, "metres per depth step: 0.001 for millimetres"),
+        ]
+        .into_iter()
+        .find(|(_, value, range, _)| !range.contains(value))
+        .map_or(Ok(()), |(name, value, _, expected)| Err(Error::BadIntrinsics { name, value, expected }))
+    }
+}
+
+/// Aligned colour and depth, with intrinsics and the time of capture.
+#[derive(Clone, Debug)]
+pub struct Frame {
+    rgb: RgbImage,
+    depth: DepthImage,
+    intrinsics: Intrinsics,
+    pub time: SystemTime,
+}
+
+impl Frame {
+    /// A frame captured now.
+    pub fn new(rgb: RgbImage, depth: DepthImage, intrinsics: Intrinsics) -> Result<Self, Error> {
+        require_same_size(&rgb, "depth", &depth)?;
+        intrinsics.check()?;
+        Ok(Self { rgb, depth, intrinsics, time: SystemTime::now() })
+    }
+
+    pub fn rgb(&self) -> &RgbImage {
+        &self.rgb
+    }
+
+    pub fn depth(&self) -> &DepthImage {
+        &self.depth
+    }
+
+    pub fn intrinsics(&self) -> &Intrinsics {
+        &self.intrinsics
+    }
+
+    /// Cuts out the pixels within `bbox_px` that carry `label`.
+    pub fn cut(&self, labels: &LabelImage, label: u16, bbox_px: Rect) -> Result<View, Error> {
+        let mask = labels.crop(bbox_px).map(|&pixel| pixel == label);
+        let origin_px = [bbox_px.x, bbox_px.y];
+        View::new(self.rgb.crop(bbox_px), self.depth.crop(bbox_px), mask, origin_px, self.intrinsics)
+    }
+}
+
+fn require_same_size<T>(rgb: &RgbImage, other: &'static str, image: &Image<T>) -> Result<(), Error> {
+    if rgb.size() == image.size() {
+        Ok(())
+    } else {
+        Err(Error::SizeMismatch { rgb: rgb.size(), other, size: image.size() })
+    }
+}

@@ -1,0 +1,64 @@
+//! The taught objects: on disk in a [`Store`], and in memory as a [`Library`].
+//!
+//! `docs/data-folder.md` has the layout, and the rules that keep it whole through a crash.
+
+mod background;
+mod derived;
+mod recipe;
+mod snapshot;
+mod store;
+mod views;
+
+use std::path::{Path, PathBuf};
+
+pub use recipe::{MethodName, Recipe};
+pub use snapshot::Library;
+pub use store::{Edit, Generation, Object, Store, Summary, Taught};
+pub use views::ViewKey;
+
+/// The version of the data folder's layout.
+pub const FORMAT: u32 = 1;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{}: {cause}", path.display())]
+    Io { path: PathBuf, cause: std::io::Error },
+    #[error(transparent)]
+    File(#[from] crate::formats::Error),
+    #[error("{} has format {found}, and this version of whatsit reads up to {FORMAT}; upgrade whatsit", path.display())]
+    NewerFormat { path: PathBuf, found: u32 },
+    #[error("there is no object {0:?}; `whatsit objects list` shows those that there are")]
+    NoSuchObject(String),
+    #[error("{0:?} fits several objects; give the exact name or the id")]
+    SeveralObjects(String),
+    #[error("another object is already called {0:?}")]
+    NameTaken(String),
+    #[error(transparent)]
+    BadName(#[from] crate::name::BadName),
+    #[error("the library changed while it was being read; try again")]
+    Changed,
+    #[error("cancelled")]
+    Cancelled,
+}
+
+/// Says which file or folder an operation failed on.
+fn at(path: &Path) -> impl Fn(std::io::Error) -> Error {
+    move |cause| Error::Io { path: path.to_owned(), cause }
+}
+
+fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T, Error> {
+    let bytes = std::fs::read(path).map_err(at(path))?;
+    serde_json::from_slice(&bytes).map_err(|cause| at(path)(cause.into()))
+}
+
+fn to_json(value: &impl serde::Serialize) -> Vec<u8> {
+    let mut bytes = serde_json::to_vec_pretty(value).expect("records have only string keys");
+    bytes.push(b'\n');
+    bytes
+}
+
+impl Error {
+    fn is_not_found(&self) -> bool {
+        matches!(self, Self::Io { cause, .. } if cause.kind() == std::io::ErrorKind::NotFound)
+    }
+}

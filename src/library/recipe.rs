@@ -1,0 +1,38 @@
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::methods::{Covariance, CovarianceSettings, Fused, Method};
+use crate::model;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum MethodName {
+    /// Colour, texture, size and, if it is installed, DINOv2; it knows a stranger
+    #[default]
+    Fused,
+    /// Beksi and Papanikolopoulos (2015); it always names its best candidate
+    Covariance,
+}
+
+/// Which method to use, and with what settings.
+#[derive(Clone, Debug, Default)]
+pub struct Recipe {
+    pub name: MethodName,
+    pub model: model::Settings,
+    pub covariance: CovarianceSettings,
+}
+
+impl Recipe {
+    /// Whether [`Self::method`] would load the model now.
+    pub fn uses_model(&self) -> bool {
+        self.name == MethodName::Fused && self.model.enabled && self.model.is_installed()
+    }
+
+    pub fn method(&self) -> Result<Arc<dyn Method>, model::Error> {
+        Ok(match self.name {
+            MethodName::Fused => Arc::new(Fused::new(self.model.load()?)),
+            MethodName::Covariance => Arc::new(Covariance(self.covariance)),
+        })
+    }
+}

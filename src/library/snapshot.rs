@@ -1,0 +1,214 @@
+//! The library at one moment, ready to answer.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use uuid::Uuid;
+
+use super::derived::{Derived, Origin};
+use super::{Error, Object, Store};
+use crate::methods::{Candidate, CategoryCandidate, CategoryVerdict, Identity, Method, Reason, Trained};
+use crate::name::Name;
+use crate::progress::Progress;
+
+/// Things that a method has learned, in three lists of one length.
+#[derive(Clone)]
+struct Shelf<T> {
+    labels: Vec<T>,
+    origins: Vec<Origin>,
+    trained: Vec<Arc<Trained>>,
+}
+
+impl<T> FromIterator<(T, Origin, Arc<Trained>)> for Shelf<T> {
+    fn from_iter<I: IntoIterator<Item = (T, Origin, Arc<Trained>)>>(items: I) -> Self {
+        let (labels, origins, trained) = items.into_iter().collect();
+        Self { labels, origins, trained }
+    }
+}
+
+impl<T> Shelf<T> {
+    fn by_origin(&self) -> HashMap<Origin, &Arc<Trained>> {
+        self.origins.iter().copied().zip(&self.trained).collect()
+    }
+}
+
+/// An immutable snapshot of a [`Store`], as one method has learned it.
+#[derive(Clone)]
+pub struct Library {
+    method: Arc<dyn Method>,
+    objects: Shelf<Arc<Object>>,
+    categories: Shelf<Name>,
+}
+
+impl Library {
+    pub fn empty(method: Arc<dyn Method>) -> Self {
+        Self { method, objects: Shelf::from_iter([]), categories: Shelf::from_iter([]) }
+    }
+
+    /// Reads what `method` has learned of the store's objects, and has it learn what is missing.
+    pub fn load(store: &Store, method: Arc<dyn Method>, progress: &dyn Progress) -> Result<Self, Error> {
+        Self::empty(method).with_current_objects(store, progress)?.with_current_categories(store, progress)
+    }
+
+    /// The store's objects as they are now, with this snapshot's categories. What has not changed is shared.
+    pub fn with_current_objects(&self, store: &Store, progress: &dyn Progress) -> Result<Self, Error> {
+        let derived = Derived { store, method: &*self.method, progress };
+        let in_memory = self.objects.by_origin();
+        let look_up = |object: Arc<Object>| {
+            let origin = derived.origin_of(&object);
+            let known = in_memory.get(&origin).map(|&trained| trained.clone());
+            let trained = known.or_else(|| derived.stored_object(&object, origin).map(Arc::new));
+            (object, origin, trained)
+        };
+        let mut objects: Vec<_> = store.objects()?.into_par_iter().map(look_up).collect();
+        let untrained: Vec<_> = objects.iter_mut().filter(|(.., trained)| trained.is_none()).collect();
+        if !untrained.is_empty() {
+            progress.begin("Learning objects", untrained.iter().map(|(object, ..)| object.views.len()).sum());
+        }
+        untrained.into_par_iter().try_for_each(|(object, origin, trained)| {
+            derived.train_object(object, *origin).map(|new| *trained = new.map(Arc::new))
+        })?;
+        let objects = objects
+            .into_iter()
+            .filter_map(|(object, origin, trained)| Some((object, origin, trained?)))
+            .collect();
+        Ok(Self { method: self.method.clone(), objects, categories: self.categories.clone() })
+    }
+
+    /// This snapshot's objects, with the categories that they now make up.
+    pub fn with_current_categories(&self, store: &Store, progress: &dyn Progress) -> Result<Self, Error> {
+        let derived = Derived { store, method: &*self.method, progress };
+        let in_memory = self.categories.by_origin();
+        let mut members = BTreeMap::<&Name, Vec<usize>>::new();
+        for (index, object) in self.objects.labels.iter().enumerate() {
+            object.category.iter().for_each(|category| members.entry(category).or_default().push(index));
+        }
+        let look_up = |(name, mut members): (&Name, Vec<usize>)| {
+            // Renaming a member must not change the outcome.
+            members.sort_by_key(|&member| self.objects.origins[member].as_bytes());
+            let origins: Vec<[u8; 32]> =
+                members.iter().map(|&member| self.objects.origins[member].into()).collect();
+            let origin = blake3::hash(origins.as_flattened());
+            let known = in_memory.get(&origin).map(|&trained| trained.clone());
+            (
+                name.clone(),
+                origin,
+                known.or_else(|| derived.stored_category(name, origin).map(Arc::new)),
+                members,
+            )
+        };
+        let mut categories: Vec<_> = members.into_par_iter().map(look_up).collect();
+        let untrained: Vec<_> =
+            categories.iter_mut().filter(|(_, _, trained, _)| trained.is_none()).collect();
+        if !untrained.is_empty() {
+            progress.begin("Learning categories", untrained.len());
+        }
+        untrained.into_par_iter().try_for_each(|(name, origin, trained, members)| {
+            if progress.is_cancelled() {
+                return Err(Error::Cancelled);
+            }
+            let members: Vec<_> = members
+                .iter()
+                .map(|&member| (&*self.objects.labels[member], &*self.objects.trained[member]))
+                .collect();
+            *trained = Some(Arc::new(derived.train_category(name, &members, *origin)?));
+            progress.advance(1);
+            Ok(())
+        })?;
+        let categories = categories
+            .into_iter()
+            .filter_map(|(name, origin, trained, _)| Some((name, origin, trained?)))
+            .collect();
+        Ok(Self { method: self.method.clone(), objects: self.objects.clone(), categories })
+    }
+
+    pub fn method(&self) -> &Arc<dyn Method> {
+        &self.method
+    }
+
+    /// Sorted by name.
+    pub fn objects(&self) -> &[Arc<Object>] {
+        &self.objects.labels
+    }
+
+    /// What the method has learned of each object, and of each category.
+    pub fn trained(&self) -> [&[Arc<Trained>]; 2] {
+        [&self.objects.trained, &self.categories.trained]
+    }
+
+    pub fn categories(&self) -> &[Name] {
+        &self.categories.labels
+    }
+
+    /// What a view is, from its descriptor, or from `None` if it was too small to have one.
+    pub fn identify(&self, descriptor: Option<&[f32]>, is_cut_off: bool) -> Identity {
+        let unknown = |reason: Reason| Identity { reason: Some(reason), ..Identity::default() };
+        if self.objects.labels.is_empty() {
+            return unknown(Reason::EmptyLibrary);
+        }
+        let Some(descriptor) = descriptor else { return unknown(Reason::TooSmall) };
+        let scores = self.method.score(descriptor, &self.objects.trained, &self.categories.trained);
+        let candidate = |&(index, score): &(usize, f32)| {
+            let object = &self.objects.labels[index];
+            Candidate { id: object.id, name: object.name.clone(), score }
+        };
+        let category_candidate = |&(index, score): &(usize, f32)| CategoryCandidate {
+            name: self.categories.labels[index].clone(),
+            score,
+        };
+        let category_candidates: Vec<_> = scores.categories.iter().map(category_candidate).collect();
+        let named = scores
+            .objects
+            .first()
+            .filter(|_| scores.doubt.is_none())
+            .map(|&(index, _)| &self.objects.labels[index]);
+        Identity {
+            id: named.map(|object| object.id),
+            name: named.map(|object| object.name.clone()),
+            category: match scores.category {
+                CategoryVerdict::Unknown => None,
+                CategoryVerdict::First => category_candidates.first().map(|first| first.name.clone()),
+                CategoryVerdict::OfObject => named.and_then(|object| object.category.clone()),
+            },
+            confidence: named.and(scores.confidence),
+            reason: scores
+                .doubt
+                .map(|doubt| if is_cut_off && doubt == Reason::Stranger { Reason::CutOff } else { doubt }),
+            candidates: scores.objects.iter().map(candidate).collect(),
+            category_candidates,
+        }
+    }
+
+    /// The objects that are hard to tell from the one with `id`, judged on a few of its views.
+    pub fn lookalikes(&self, store: &Store, id: Uuid) -> Vec<Arc<Object>> {
+        const VIEWS: usize = 6;
+        let Some(own) = self.objects.labels.iter().position(|object| object.id == id) else {
+            return Vec::new();
+        };
+        let keys = &self.objects.labels[own].views;
+        let sample: Vec<_> = keys.iter().step_by(keys.len().div_ceil(VIEWS).max(1)).collect();
+        let rivals_in = |key| {
+            let descriptor = self.method.describe(&store.read_view(id, key).ok()?)?;
+            let best = self.method.score(&descriptor, &self.objects.trained, &[]).objects;
+            let own_score = best.iter().find(|&&(index, _)| index == own).or(best.last())?.1;
+            Some(
+                best.into_iter()
+                    .filter(move |&(index, score)| index != own && self.method.is_close(own_score, score)),
+            )
+        };
+        let rivals: Vec<usize> = sample
+            .par_iter()
+            .filter_map(|&&key| rivals_in(key))
+            .flatten_iter()
+            .map(|(index, _)| index)
+            .collect();
+        let mut counts = BTreeMap::<usize, usize>::new();
+        rivals.into_iter().for_each(|rival| *counts.entry(rival).or_default() += 1);
+        counts
+            .into_iter()
+            .filter(|&(_, count)| 3 * count >= sample.len())
+            .map(|(rival, _)| self.objects.labels[rival].clone())
+            .collect()
+    }
+}

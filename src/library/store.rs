@@ -1,0 +1,364 @@
+//! The data folder, and every change to it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use parking_lot::{Mutex, MutexGuard};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::{Error, FORMAT, ViewKey, at, read_json, to_json, views};
+use crate::durable;
+use crate::frame::View;
+use crate::name::Name;
+
+const MANIFEST: &str = "object.json";
+
+/// A taught object: the content of its `object.json`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Object {
+    pub id: Uuid,
+    pub name: Name,
+    pub category: Option<Name>,
+    /// Goes up with every change.
+    pub revision: u64,
+    #[serde(with = "humantime_serde")]
+    pub created: SystemTime,
+    /// In the order in which they were taught.
+    pub views: Vec<ViewKey>,
+}
+
+/// An object as the command line and the API list it.
+#[derive(Clone, Debug, Serialize)]
+pub struct Summary {
+    pub id: Uuid,
+    pub name: Name,
+    pub category: Option<Name>,
+    pub revision: u64,
+    #[serde(with = "humantime_serde")]
+    pub created: SystemTime,
+    pub views: usize,
+}
+
+impl Object {
+    pub fn summary(&self) -> Summary {
+        let Self { id, revision, created, .. } = *self;
+        Summary {
+            id,
+            name: self.name.clone(),
+            category: self.category.clone(),
+            revision,
+            created,
+            views: self.views.len(),
+        }
+    }
+}
+
+/// What [`Store::teach`] did.
+#[derive(Clone, Debug)]
+pub struct Taught {
+    pub object: Arc<Object>,
+    /// How many of the views were new.
+    pub added: usize,
+}
+
+/// A change to an object's labels. `None` leaves one as it is.
+#[derive(Clone, Debug, Default)]
+pub struct Edit {
+    pub name: Option<Name>,
+    pub category: Option<Option<Name>>,
+}
+
+/// Differs after every change to a data folder.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Generation(Vec<u8>);
+
+#[derive(Serialize, Deserialize)]
+struct Stamp {
+    format: u32,
+}
+
+/// The objects as they were at some generation.
+#[derive(Default)]
+struct Index {
+    generation: Option<Generation>,
+    objects: BTreeMap<Uuid, Arc<Object>>,
+}
+
+/// A data folder. Any number of processes may have one open.
+pub struct Store {
+    root: PathBuf,
+    index: Mutex<Index>,
+}
+
+impl Store {
+    /// The folder need not exist: the first write creates it.
+    pub fn open(root: impl Into<PathBuf>) -> Result<Self, Error> {
+        let store = Self { root: root.into(), index: Mutex::default() };
+        store.is_created()?;
+        Ok(store)
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn generation(&self) -> Generation {
+        Generation(fs::read(self.root.join("generation")).unwrap_or_default())
+    }
+
+    /// Every object, sorted by name.
+    pub fn objects(&self) -> Result<Vec<Arc<Object>>, Error> {
+        let mut objects: Vec<_> = self.read_index()?.objects.values().cloned().collect();
+        objects.sort_by(|a, b| {
+            natord::compare_ignore_case(a.name.as_str(), b.name.as_str()).then(a.name.cmp(&b.name))
+        });
+        Ok(objects)
+    }
+
+    pub fn object(&self, id: Uuid) -> Result<Arc<Object>, Error> {
+        self.read_index()?.get(id)
+    }
+
+    /// The object with this name or id. Letter case matters only if it has to.
+    pub fn find(&self, text: &str) -> Result<Arc<Object>, Error> {
+        let index = self.read_index()?;
+        let name: Name = text.parse()?;
+        let by_id = || index.objects.get(&text.trim().parse().ok()?);
+        if let Some(object) = index.named(&name).or_else(by_id) {
+            return Ok(object.clone());
+        }
+        let folded = name.as_str().to_lowercase();
+        let mut alike = index.objects.values().filter(|object| object.name.as_str().to_lowercase() == folded);
+        match (alike.next(), alike.next()) {
+            (Some(object), None) => Ok(object.clone()),
+            (Some(_), Some(_)) => Err(Error::SeveralObjects(text.into())),
+            (None, _) => Err(Error::NoSuchObject(text.into())),
+        }
+    }
+
+    pub fn read_view(&self, id: Uuid, key: ViewKey) -> Result<View, Error> {
+        views::read(&self.views_folder(id), key)
+    }
+
+    /// Adds views to the object called `name`, which is created if there is none. A category replaces the old one.
+    pub fn teach(&self, name: &Name, category: Option<&Name>, views: &[View]) -> Result<Taught, Error> {
+        let keys: Vec<ViewKey> = views.par_iter().map(ViewKey::of).collect();
+        let mut seen = BTreeSet::new();
+        let distinct: Vec<(ViewKey, &View)> =
+            keys.into_iter().zip(views).filter(|(key, _)| seen.insert(*key)).collect();
+        // The slow part comes before the lock.
+        let staging = self.staging()?;
+        let stage = |&(key, view): &(ViewKey, &View)| {
+            views::paths(staging.path(), key)
+                .iter()
+                .zip(views::encode(view))
+                .try_for_each(|(path, bytes)| fs::write(path, bytes).map_err(at(path)))
+        };
+        distinct.par_iter().try_for_each(stage)?;
+        let staged: Vec<PathBuf> =
+            distinct.iter().flat_map(|&(key, _)| views::paths(staging.path(), key)).collect();
+        durable::sync_all(&staged).map_err(at(staging.path()))?;
+
+        let mut writer = self.writer()?;
+        let old = writer.index.named(name).cloned();
+        let fresh = || Object {
+            id: Uuid::new_v4(),
+            name: name.clone(),
+            category: None,
+            revision: 0,
+            created: SystemTime::now(),
+            views: Vec::new(),
+        };
+        let mut object = old.as_deref().cloned().unwrap_or_else(fresh);
+        object.category = category.cloned().or(object.category);
+        let known: BTreeSet<ViewKey> = object.views.iter().copied().collect();
+        let folder = self.views_folder(object.id);
+        fs::create_dir_all(&folder).map_err(at(&folder))?;
+        // Known views are written again too, which mends a damaged one.
+        for &(key, _) in &distinct {
+            for (from, to) in views::paths(staging.path(), key).iter().zip(views::paths(&folder, key)) {
+                fs::rename(from, &to).map_err(at(&to))?;
+            }
+            object.views.extend((!known.contains(&key)).then_some(key));
+        }
+        for folder in [folder, self.root.join("objects")] {
+            durable::sync(&folder).map_err(at(&folder))?;
+        }
+        Ok(Taught { added: object.views.len() - known.len(), object: writer.commit(object)? })
+    }
+
+    pub fn edit(&self, id: Uuid, edit: Edit) -> Result<Arc<Object>, Error> {
+        let mut writer = self.writer()?;
+        let mut object = Object::clone(&*writer.index.get(id)?);
+        if let Some(name) = edit.name {
+            if writer.index.named(&name).is_some_and(|other| other.id != id) {
+                return Err(Error::NameTaken(name.to_string()));
+            }
+            object.name = name;
+        }
+        object.category = edit.category.unwrap_or(object.category);
+        writer.commit(object)
+    }
+
+    /// Moves an object to the trash folder, and says where it is now.
+    pub fn remove(&self, id: Uuid) -> Result<PathBuf, Error> {
+        let mut writer = self.writer()?;
+        let object = writer.index.get(id)?;
+        let trash = self.root.join("trash");
+        fs::create_dir_all(&trash).map_err(at(&trash))?;
+        let grave = trash.join(format!("{id}-{}", Uuid::new_v4().as_fields().0));
+        writer.change(|| {
+            fs::rename(self.object_folder(id), &grave).map_err(at(&grave))?;
+            [&trash, &self.root.join("objects")]
+                .into_iter()
+                .try_for_each(|folder| durable::sync(folder).map_err(at(folder)))
+        })?;
+        writer.index.objects.remove(&object.id);
+        Ok(grave)
+    }
+
+    pub fn object_folder(&self, id: Uuid) -> PathBuf {
+        self.root.join("objects").join(id.to_string())
+    }
+
+    fn views_folder(&self, id: Uuid) -> PathBuf {
+        self.object_folder(id).join("views")
+    }
+
+    fn is_created(&self) -> Result<bool, Error> {
+        match read_json::<Stamp>(&self.root.join("whatsit.json")) {
+            Ok(Stamp { format: found }) if found > FORMAT => {
+                Err(Error::NewerFormat { path: self.root.clone(), found })
+            }
+            Ok(_) => Ok(true),
+            Err(error) if error.is_not_found() => Ok(false),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn create(&self) -> Result<(), Error> {
+        if !self.is_created()? {
+            fs::create_dir_all(self.root.join("objects")).map_err(at(&self.root))?;
+            let stamp = self.root.join("whatsit.json");
+            durable::replace(&stamp, &to_json(&Stamp { format: FORMAT })).map_err(at(&stamp))?;
+        }
+        Ok(())
+    }
+
+    /// A folder for files that are not yet part of the library.
+    fn staging(&self) -> Result<tempfile::TempDir, Error> {
+        const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 3600);
+        self.create()?;
+        let folder = self.root.join("staging");
+        fs::create_dir_all(&folder).map_err(at(&folder))?;
+        for entry in folder.read_dir().map_err(at(&folder))?.flatten() {
+            let age = entry
+                .metadata()
+                .and_then(|metadata| metadata.modified())
+                .ok()
+                .and_then(|time| time.elapsed().ok());
+            if age.is_some_and(|age| age > ABANDONED_AFTER) {
+                // Another writer may be sweeping too.
+                let _ = fs::remove_dir_all(entry.path());
+            }
+        }
+        tempfile::Builder::new()
+            .permissions(Permissions::from_mode(0o777))
+            .tempdir_in(&folder)
+            .map_err(at(&folder))
+    }
+
+    fn read_index(&self) -> Result<MutexGuard<'_, Index>, Error> {
+        let mut index = self.index.lock();
+        if index.generation != Some(self.generation()) {
+            // There is no lock file before the first write.
+            let lock = File::open(self.root.join("lock")).ok();
+            lock.as_ref().map_or(Ok(()), File::lock_shared).map_err(at(&self.root))?;
+            self.refresh(&mut index)?;
+        }
+        Ok(index)
+    }
+
+    pub(super) fn writer(&self) -> Result<Writer<'_>, Error> {
+        self.create()?;
+        let mut index = self.index.lock();
+        let path = self.root.join("lock");
+        let lock = File::options().append(true).create(true).open(&path).map_err(at(&path))?;
+        lock.lock().map_err(at(&path))?;
+        if index.generation != Some(self.generation()) {
+            self.refresh(&mut index)?;
+        }
+        Ok(Writer { store: self, index, _lock: lock })
+    }
+
+    fn refresh(&self, index: &mut Index) -> Result<(), Error> {
+        let generation = self.generation();
+        let folder = self.root.join("objects");
+        let mut objects = BTreeMap::new();
+        let entries = match folder.read_dir().map_err(at(&folder)) {
+            Err(error) if error.is_not_found() => None,
+            entries => Some(entries?),
+        };
+        for entry in entries.into_iter().flatten() {
+            let entry = entry.map_err(at(&folder))?;
+            let Some(id) = entry.file_name().to_str().and_then(|name| name.parse::<Uuid>().ok()) else {
+                continue;
+            };
+            match read_json::<Object>(&entry.path().join(MANIFEST)) {
+                Ok(object) => _ = objects.insert(id, Arc::new(Object { id, ..object })),
+                // A first teaching that never finished.
+                Err(error) if error.is_not_found() => {}
+                Err(error) => tracing::warn!("an object is left out: {error}"),
+            }
+        }
+        *index = Index { generation: Some(generation), objects };
+        Ok(())
+    }
+}
+
+impl Index {
+    fn get(&self, id: Uuid) -> Result<Arc<Object>, Error> {
+        self.objects.get(&id).cloned().ok_or_else(|| Error::NoSuchObject(id.to_string()))
+    }
+
+    fn named(&self, name: &Name) -> Option<&Arc<Object>> {
+        self.objects.values().find(|object| object.name == *name)
+    }
+}
+
+/// The sole right to change a data folder.
+pub(super) struct Writer<'a> {
+    store: &'a Store,
+    index: MutexGuard<'a, Index>,
+    _lock: File,
+}
+
+impl Writer<'_> {
+    /// The generation moves first. Readers then wait for the lock, and so miss no change even if this process dies.
+    pub fn change(&mut self, apply: impl FnOnce() -> Result<(), Error>) -> Result<(), Error> {
+        let (path, generation) =
+            (self.store.root.join("generation"), Generation(Uuid::new_v4().to_string().into()));
+        durable::replace_unsynced(&path, &generation.0).map_err(at(&path))?;
+        apply()?;
+        self.index.generation = Some(generation);
+        Ok(())
+    }
+
+    fn commit(&mut self, mut object: Object) -> Result<Arc<Object>, Error> {
+        if let Some(unchanged) = self.index.objects.get(&object.id).filter(|&old| **old == object) {
+            return Ok(unchanged.clone());
+        }
+        object.revision += 1;
+        let path = self.store.object_folder(object.id).join(MANIFEST);
+        self.change(|| durable::replace(&path, &to_json(&object)).map_err(at(&path)))?;
+        let object = Arc::new(object);
+        self.index.objects.insert(object.id, object.clone());
+        Ok(object)
+    }
+}

@@ -1,0 +1,165 @@
+//! Dictionaries of RGB-D covariance descriptors (Beksi and Papanikolopoulos, ICRA 2015).
+//!
+//! Each column of a covariance's logarithm is one signal. A score is the negated mean loss of the columns.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use super::{CANDIDATES, CategoryVerdict, Descriptor, Member, Method, Scores, Trained};
+use crate::describe::{SHAPE_FEATURES, VISUAL_FEATURES, shape_covariance, surface_points, visual_covariance};
+use crate::frame::View;
+use crate::sparse::{Dictionary, Lasso, Schedule, learn, lowest_losses};
+
+/// The paper's two ways of choosing a category.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum CategoryRule {
+    /// Each feature set votes, and the lower summed loss breaks a tie (section IV-B).
+    #[default]
+    Votes,
+    /// The lowest loss in either set wins (section III-D).
+    LowestLoss,
+}
+
+/// The `[covariance]` table of the config.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct CovarianceSettings {
+    pub category_rule: CategoryRule,
+    #[serde(skip)]
+    pub lambda: f32,
+    #[serde(skip)]
+    pub object_atoms: usize,
+    #[serde(skip)]
+    pub category_atoms: usize,
+}
+
+impl Default for CovarianceSettings {
+    fn default() -> Self {
+        Self { category_rule: CategoryRule::Votes, lambda: 0.15, object_atoms: 64, category_atoms: 256 }
+    }
+}
+
+/// One of the two feature sets, and its place in a descriptor.
+#[derive(Clone, Copy)]
+struct Set {
+    name: &'static str,
+    start: usize,
+    features: usize,
+}
+
+const VISUAL: Set = Set { name: "visual", start: 0, features: VISUAL_FEATURES };
+const SHAPE: Set = Set { name: "shape", start: VISUAL_FEATURES * VISUAL_FEATURES, features: SHAPE_FEATURES };
+
+impl Set {
+    fn signals(self, descriptor: &[f32]) -> &[f32] {
+        &descriptor[self.start..][..self.features * self.features]
+    }
+
+    fn of(self, trained: &Trained) -> &Dictionary {
+        trained.get(self.name).expect("it was trained by this version")
+    }
+}
+
+/// The `covariance` method.
+#[derive(Default)]
+pub struct Covariance(pub CovarianceSettings);
+
+impl Covariance {
+    /// The paper's 1,000 batches of 400, cut short once the loss has stopped falling.
+    pub fn schedule(&self, atoms: usize) -> Schedule {
+        Schedule { atoms, lambda: self.0.lambda, batch_size: 400, most_batches: 1000, least_gain: 1e-4 }
+    }
+
+    fn learn<'a>(
+        &self,
+        set: Set,
+        descriptors: impl Iterator<Item = &'a Descriptor>,
+        atoms: usize,
+    ) -> Dictionary {
+        let signals: Vec<f32> = descriptors.flat_map(|descriptor| set.signals(descriptor)).copied().collect();
+        learn(&signals, set.features, &self.schedule(atoms))
+    }
+
+    fn best(&self, set: Set, descriptor: &[f32], among: &[Arc<Trained>], count: usize) -> Vec<(usize, f64)> {
+        let dictionaries: Vec<_> = among.iter().map(|trained| set.of(trained)).collect();
+        lowest_losses(&dictionaries, set.signals(descriptor), self.0.lambda, count)
+    }
+
+    fn rank_categories(&self, descriptor: &[f32], categories: &[Arc<Trained>]) -> Vec<(usize, f32)> {
+        let by_votes = self.0.category_rule == CategoryRule::Votes;
+        let leaders = [(VISUAL, CANDIDATES), (SHAPE, if by_votes { 1 } else { CANDIDATES })]
+            .map(|(set, count)| (set, self.best(set, descriptor, categories, count)));
+        let mut indices: Vec<usize> =
+            leaders.iter().flat_map(|(_, best)| best).map(|&(index, _)| index).collect();
+        indices.sort_unstable();
+        indices.dedup();
+        let mut lasso = Lasso::new(self.0.lambda);
+        let score = |index: usize| {
+            let known = leaders
+                .each_ref()
+                .map(|(_, best)| best.iter().find(|leader| leader.0 == index).map(|leader| leader.1));
+            if !by_votes {
+                return (index, -known.into_iter().flatten().fold(f64::MAX, f64::min) as f32);
+            }
+            let mut solve = |set: Set| {
+                lasso.mean_loss(set.of(&categories[index]), set.signals(descriptor), f64::INFINITY)
+            };
+            let summed: f64 =
+                leaders.iter().zip(known).filter_map(|((set, _), loss)| loss.or_else(|| solve(*set))).sum();
+            let votes = leaders.iter().filter(|(_, best)| best[0].0 == index).count();
+            (index, (votes as f64 + 1.0 / (1.0 + summed)) as f32)
+        };
+        let mut ranked: Vec<(usize, f32)> = indices.into_iter().map(score).collect();
+        ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
+        ranked.truncate(CANDIDATES);
+        ranked
+    }
+}
+
+impl Method for Covariance {
+    fn name(&self) -> &'static str {
+        "covariance"
+    }
+
+    fn version(&self) -> String {
+        format!("covariance-1-{}-{}-{}", self.0.lambda, self.0.object_atoms, self.0.category_atoms)
+    }
+
+    fn describe_quickly(&self, view: &View) -> Option<Descriptor> {
+        let (visual, shape) =
+            rayon::join(|| visual_covariance(view), || shape_covariance(&surface_points(view)));
+        Some([visual?.logarithm(), shape?.logarithm()].concat())
+    }
+
+    fn train_object(&self, descriptors: &[Descriptor]) -> Trained {
+        Trained::from_iter([(VISUAL.name, self.learn(VISUAL, descriptors.iter(), self.0.object_atoms))])
+    }
+
+    fn categories_need_views(&self) -> bool {
+        true
+    }
+
+    fn train_category(&self, members: &[Member]) -> Trained {
+        let learn = |set: Set| {
+            self.learn(set, members.iter().flat_map(|member| member.descriptors), self.0.category_atoms)
+        };
+        let (visual, shape) = rayon::join(|| learn(VISUAL), || learn(SHAPE));
+        Trained::from_iter([(VISUAL.name, visual), (SHAPE.name, shape)])
+    }
+
+    fn score(&self, descriptor: &[f32], objects: &[Arc<Trained>], categories: &[Arc<Trained>]) -> Scores {
+        let (best, categories) = rayon::join(
+            || self.best(VISUAL, descriptor, objects, CANDIDATES),
+            || self.rank_categories(descriptor, categories),
+        );
+        let objects = best.into_iter().map(|(index, loss)| (index, -loss as f32)).collect();
+        Scores { objects, categories, doubt: None, category: CategoryVerdict::First, confidence: None }
+    }
+
+    fn is_close(&self, own: f32, rival: f32) -> bool {
+        // Nearly all of a loss is the λ‖α‖₁ that every dictionary pays.
+        rival > 1.01 * own
+    }
+}

@@ -1,0 +1,34 @@
+use serde::Serialize;
+use uuid::Uuid;
+
+use super::Reason;
+use crate::name::Name;
+
+/// What a view is taken to be.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Identity {
+    pub id: Option<Uuid>,
+    pub name: Option<Name>,
+    pub category: Option<Name>,
+    /// The chance that `name` is right, if the method can tell.
+    pub confidence: Option<f32>,
+    /// Why there is no name.
+    pub reason: Option<Reason>,
+    /// Best first.
+    pub candidates: Vec<Candidate>,
+    pub category_candidates: Vec<CategoryCandidate>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Candidate {
+    pub id: Uuid,
+    pub name: Name,
+    /// Higher is better.
+    pub score: f32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct CategoryCandidate {
+    pub name: Name,
+    pub score: f32,
+}

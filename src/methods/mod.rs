@@ -1,0 +1,119 @@
+//! The ways of recognising an object, behind one trait.
+
+mod covariance;
+mod fused;
+mod identity;
+mod trained;
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+pub use covariance::{CategoryRule, Covariance, CovarianceSettings};
+pub use fused::{Fitted, Fused, Specimen};
+pub use identity::{Candidate, CategoryCandidate, Identity};
+pub use trained::{Damage, Trained};
+
+use crate::frame::View;
+
+/// How many candidates an answer lists.
+pub const CANDIDATES: usize = 5;
+
+/// A view as one method sees it. Only that method knows the layout.
+pub type Descriptor = Vec<f32>;
+
+/// One object of a category.
+pub struct Member<'a> {
+    pub trained: &'a Trained,
+    /// Of its views, if [`Method::categories_need_views`].
+    pub descriptors: &'a [Descriptor],
+}
+
+/// A way of recognising objects. Every step is a plain function of its arguments.
+pub trait Method: Send + Sync {
+    /// What `--method` calls it.
+    fn name(&self) -> &'static str;
+
+    /// The name under which derived files are kept.
+    fn variant(&self) -> &'static str {
+        self.name()
+    }
+
+    /// Names the code and the settings. Whatever was derived under another version is rebuilt.
+    fn version(&self) -> String;
+
+    /// All of a view's descriptor that is quick enough for every frame. `None` if it has too few points.
+    fn describe_quickly(&self, view: &View) -> Option<Descriptor>;
+
+    /// Whether [`Self::describe_slowly`] adds anything.
+    fn has_slow_part(&self) -> bool {
+        false
+    }
+
+    /// The rest of the descriptor. [`Self::score`] does without it, less well.
+    fn describe_slowly(&self, _view: &View) -> Descriptor {
+        Descriptor::new()
+    }
+
+    /// The whole descriptor of a view.
+    fn describe(&self, view: &View) -> Option<Descriptor> {
+        let mut descriptor = self.describe_quickly(view)?;
+        descriptor.extend(self.describe_slowly(view));
+        Some(descriptor)
+    }
+
+    /// Learns one object from the descriptors of its own views, of which there is at least one.
+    fn train_object(&self, descriptors: &[Descriptor]) -> Trained;
+
+    /// Whether [`Self::train_category`] reads [`Member::descriptors`].
+    fn categories_need_views(&self) -> bool;
+
+    /// Learns a category from its members, of which there is at least one.
+    fn train_category(&self, members: &[Member]) -> Trained;
+
+    /// The objects and the categories that a descriptor is most like.
+    fn score(&self, descriptor: &[f32], objects: &[Arc<Trained>], categories: &[Arc<Trained>]) -> Scores;
+
+    /// Whether an object that scores `rival` on a view is hard to tell from the view's own, which scores `own`.
+    fn is_close(&self, own: f32, rival: f32) -> bool;
+}
+
+/// A method's opinion of one view.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Scores {
+    /// Index and score of the best [`CANDIDATES`], best and highest first.
+    pub objects: Vec<(usize, f32)>,
+    pub categories: Vec<(usize, f32)>,
+    /// Why the first object is not the answer.
+    pub doubt: Option<Reason>,
+    pub category: CategoryVerdict,
+    /// The chance that the first object is right.
+    pub confidence: Option<f32>,
+}
+
+/// Which category a method answers with.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum CategoryVerdict {
+    #[default]
+    Unknown,
+    /// The first of [`Scores::categories`].
+    First,
+    /// The one that the named object was taught with.
+    OfObject,
+}
+
+/// Why an answer has no name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    #[error("nothing has been taught")]
+    EmptyLibrary,
+    #[error("too small, or too little of it has depth")]
+    TooSmall,
+    #[error("cut off by the frame")]
+    CutOff,
+    #[error("too far from everything that was taught")]
+    Stranger,
+    #[error("two candidates are too close")]
+    Ambiguous,
+}

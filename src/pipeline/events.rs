@@ -1,0 +1,65 @@
+//! The latest events, kept so that a client that was away can catch up.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use serde::Serialize;
+use tokio::sync::watch;
+
+use super::Tracked;
+use crate::track::Change;
+
+const KEPT: usize = 1024;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Event {
+    /// One more than the previous event's.
+    pub id: u64,
+    pub kind: Change,
+    pub frame: u64,
+    /// When the frame was captured.
+    #[serde(with = "humantime_serde")]
+    pub time: SystemTime,
+    pub object: Tracked,
+}
+
+pub struct Log {
+    events: VecDeque<Arc<Event>>,
+    last_id: u64,
+}
+
+impl Log {
+    pub fn last_id(&self) -> u64 {
+        self.last_id
+    }
+
+    /// The oldest event that is kept and is newer than `id`.
+    pub fn after(&self, id: u64) -> Option<Arc<Event>> {
+        self.events.get(self.events.partition_point(|event| event.id <= id)).cloned()
+    }
+}
+
+pub struct Events(watch::Sender<Log>);
+
+impl Events {
+    /// Ids start from the clock, so that they still go up after a restart.
+    pub(super) fn new() -> Self {
+        let last_id = UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64 * 100;
+        Self(watch::Sender::new(Log { events: VecDeque::new(), last_id }))
+    }
+
+    pub fn subscribe(&self) -> watch::Receiver<Log> {
+        self.0.subscribe()
+    }
+
+    pub(super) fn publish(&self, kind: Change, frame: u64, time: SystemTime, object: Tracked) {
+        let name = object.found.identity.name.as_ref().map(|name| name.as_str());
+        tracing::debug!(?kind, track = object.track, name);
+        self.0.send_modify(|log| {
+            log.last_id += 1;
+            log.events.push_back(Arc::new(Event { id: log.last_id, kind, frame, time, object }));
+            log.events.drain(..log.events.len().saturating_sub(KEPT));
+        });
+    }
+}

@@ -1,0 +1,94 @@
+//! The daemon's threads, and the channels between them.
+//!
+//! ```text
+//! camera ──► segment ──► recognise ──► scene, events
+//!                          ▲     ▲
+//!                      model     library
+//! ```
+//!
+//! The first three are the frame loop. The other two run at a low priority and are never waited for.
+
+mod answer;
+mod events;
+mod librarian;
+mod recognise;
+mod scene;
+mod slow;
+mod stages;
+mod station;
+
+use std::sync::Arc;
+use std::thread::JoinHandle;
+
+use crossbeam_channel::bounded;
+
+pub use answer::{Answer, Found, Timing, classify_frame, classify_view};
+pub use events::{Event, Events};
+pub use scene::{Live, Scene, Tracked};
+pub use station::{CameraState, Station};
+
+use crate::camera::Camera;
+use crate::library::Library;
+
+/// The running threads of a [`Station`].
+pub struct Pipeline {
+    station: Arc<Station>,
+    threads: Vec<JoinHandle<()>>,
+}
+
+impl Pipeline {
+    /// `library` is what the station's first library is brought up to date from. It may be empty.
+    pub fn start(station: &Arc<Station>, camera: Box<dyn Camera>, library: Library) -> std::io::Result<Self> {
+        let mut pipeline = Self { station: station.clone(), threads: Vec::new() };
+        let (frames_in, frames_out) = bounded(2);
+        let (segmented_in, segmented_out) = bounded(1);
+        let (slow_client, slow_worker) = slow::channel();
+        let overflow = frames_out.clone();
+        pipeline
+            .spawn("camera", move |station| stages::watch_camera(station, camera, &frames_in, &overflow))?;
+        pipeline.spawn("segment", move |station| stages::segment(station, &frames_out, &segmented_in))?;
+        pipeline.spawn("recognise", move |station| recognise::run(station, &segmented_out, slow_client))?;
+        pipeline.spawn("model", move |_| slow_worker.run())?;
+        pipeline.spawn("library", move |station| librarian::run(station, library))?;
+        Ok(pipeline)
+    }
+
+    /// Stops every thread. False if one of them had panicked.
+    pub fn stop(mut self) -> bool {
+        self.join()
+    }
+
+    fn spawn(&mut self, name: &str, work: impl FnOnce(&Station) + Send + 'static) -> std::io::Result<()> {
+        /// A daemon that has lost a stage must not go on looking healthy.
+        struct StopOnExit(Arc<Station>);
+        impl Drop for StopOnExit {
+            fn drop(&mut self) {
+                self.0.stop();
+            }
+        }
+        let guard = StopOnExit(self.station.clone());
+        self.threads.push(std::thread::Builder::new().name(name.into()).spawn(move || work(&{ guard }.0))?);
+        Ok(())
+    }
+
+    fn join(&mut self) -> bool {
+        self.station.stop();
+        self.threads.drain(..).fold(true, |all, thread| thread.join().is_ok() & all)
+    }
+}
+
+impl Drop for Pipeline {
+    fn drop(&mut self) {
+        self.join();
+    }
+}
+
+/// Threads that give way to the frame loop.
+pub(crate) fn background_pool(name: &'static str, niceness: i32) -> rayon::ThreadPool {
+    rayon::ThreadPoolBuilder::new()
+        .thread_name(move |index| format!("{name}-{index}"))
+        // On Linux this concerns the calling thread alone.
+        .start_handler(move |_| _ = rustix::process::nice(niceness))
+        .build()
+        .expect("threads can be started")
+}

@@ -1,0 +1,95 @@
+//! The last stage of the frame loop: tracks, their descriptors and their votes.
+
+use std::sync::Arc;
+
+use crossbeam_channel::Receiver;
+use rayon::prelude::*;
+
+use super::answer::Stopwatch;
+use super::stages::Segmented;
+use super::{Live, Scene, Station, Timing, Tracked, slow};
+use crate::frame::View;
+use crate::library::Library;
+use crate::track::{Ballot, Look, Match, Sighting, Tracker};
+
+/// A ballot that had the model's help counts for this many without.
+const INFORMED_WEIGHT: u32 = 4;
+
+pub(super) fn run(station: &Station, frames: &Receiver<Segmented>, slow: slow::Client) {
+    let mut stage = Stage { station, tracker: Tracker::default(), slow, library: None };
+    for segmented in frames {
+        let library = station.library.borrow().clone();
+        if let Some(library) = library {
+            stage.adopt(&library);
+            stage.process(segmented, &library);
+        }
+    }
+}
+
+struct Stage<'a> {
+    station: &'a Station,
+    tracker: Tracker,
+    slow: slow::Client,
+    library: Option<Arc<Library>>,
+}
+
+impl Stage<'_> {
+    fn adopt(&mut self, library: &Arc<Library>) {
+        if let Some(old) = self.library.replace(library.clone()).filter(|old| !Arc::ptr_eq(old, library)) {
+            self.tracker.reopen();
+            self.slow.retain(|_| Arc::ptr_eq(old.method(), library.method()));
+        }
+    }
+
+    fn process(&mut self, segmented: Segmented, library: &Library) {
+        let Segmented { number, frame, segmentation, views, segment_ms } = segmented;
+        let (method, mut watch) = (library.method(), Stopwatch::start());
+        let has_slow_part = method.has_slow_part() && !library.objects().is_empty();
+        if let Some(track) = self.slow.collect(method) {
+            self.tracker.recheck(track);
+        }
+        let seen = segmentation.segments.iter().zip(&views).filter_map(|(segment, view)| {
+            Some((Sighting { segment, look: Look::of(view)? }, (view, segment.cut_off)))
+        });
+        let (sightings, seen): (Vec<_>, Vec<(&View, bool)>) = seen.unzip();
+        let matches = self.tracker.associate(&frame, &segmentation.labels, sightings);
+        let mut track_ms = watch.lap_ms();
+
+        let wanted: Vec<(&Match, &(&View, bool))> =
+            matches.iter().zip(&seen).filter(|(subject, _)| subject.is_wanted).collect();
+        let describe = |&(subject, (view, _)): &(&Match, &(&View, bool))| {
+            let mut descriptor = (!library.objects().is_empty()).then(|| method.describe_quickly(view))??;
+            descriptor.extend(self.slow.part(subject).into_iter().flatten());
+            Some(descriptor)
+        };
+        let descriptors: Vec<_> = wanted.par_iter().map(describe).collect();
+        let describe = watch.lap_ms();
+
+        let ballots =
+            wanted.par_iter().zip(&descriptors).map(|(&(subject, &(_, cut_off)), descriptor)| Ballot {
+                track: subject.track,
+                identity: library.identify(descriptor.as_deref(), cut_off),
+                weight: if self.slow.part(subject).is_some() { INFORMED_WEIGHT } else { 1 },
+            });
+        let ballots = ballots.collect();
+        let matching = watch.lap_ms();
+
+        for (change, track) in self.tracker.conclude(ballots) {
+            self.station.events.publish(change, number, frame.time, Tracked::from(&track));
+        }
+        let is_informed = !has_slow_part || matches.iter().all(|subject| self.slow.part(subject).is_some());
+        if has_slow_part {
+            self.slow.retain(|id| self.tracker.is_alive(id));
+            self.slow.request(
+                method,
+                &matches.iter().zip(&seen).map(|(subject, (view, _))| (*subject, *view)).collect::<Vec<_>>(),
+            );
+        }
+        let objects = self.tracker.tracks().map(Tracked::from).collect();
+        let settled = is_informed && self.tracker.is_settled();
+        track_ms += watch.lap_ms();
+        let timing_ms = Timing { segment: segment_ms, describe, matching, track: Some(track_ms) };
+        let scene = Scene { source: None, frame: number, time: frame.time, settled, objects, timing_ms };
+        self.station.publish(Live { scene, frame, segmentation });
+    }
+}

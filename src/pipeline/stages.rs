@@ -1,0 +1,85 @@
+//! The first two stages of the frame loop.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, Sender, TrySendError};
+
+use super::answer::Stopwatch;
+use super::{CameraState, Station};
+use crate::camera::{Blind, Camera};
+use crate::frame::{Frame, View};
+use crate::segment::{Segmentation, Segmenter};
+
+/// A camera that has been silent for this long is blind.
+const SILENCE: Duration = Duration::from_secs(3);
+
+pub(super) struct Numbered {
+    pub number: u64,
+    pub frame: Arc<Frame>,
+}
+
+pub(super) struct Segmented {
+    pub number: u64,
+    pub frame: Arc<Frame>,
+    pub segmentation: Arc<Segmentation>,
+    /// One for each segment.
+    pub views: Vec<View>,
+    pub segment_ms: f32,
+}
+
+/// When `frames` is full, its oldest frame is taken out through `overflow`: the newest frame wins.
+pub(super) fn watch_camera(
+    station: &Station,
+    mut camera: Box<dyn Camera>,
+    frames: &Sender<Numbered>,
+    overflow: &Receiver<Numbered>,
+) {
+    let (mut number, mut last_frame) = (0, Instant::now());
+    while !station.is_stopping() {
+        match camera.next_frame() {
+            Ok(Some(frame)) => {
+                station.set_camera(CameraState::Streaming);
+                (number, last_frame) = (number + 1, Instant::now());
+                if let Err(TrySendError::Full(newest)) =
+                    frames.try_send(Numbered { number, frame: Arc::new(frame) })
+                {
+                    station.frames_dropped.fetch_add(overflow.try_recv().is_ok().into(), Ordering::Relaxed);
+                    let _ = frames.try_send(newest);
+                }
+            }
+            Ok(None)
+                if last_frame.elapsed() > SILENCE
+                    && !matches!(*station.camera.borrow(), CameraState::Blind(_)) =>
+            {
+                station.set_camera(CameraState::Blind(format!(
+                    "no frame has come for {} seconds",
+                    SILENCE.as_secs()
+                )));
+            }
+            Ok(None) => {}
+            Err(Blind(reason)) => station.set_camera(CameraState::Blind(reason)),
+        }
+    }
+}
+
+pub(super) fn segment(station: &Station, frames: &Receiver<Numbered>, segmented: &Sender<Segmented>) {
+    let mut template = station.segmenter.load_full();
+    let mut segmenter = Segmenter::clone(&template);
+    for Numbered { number, frame } in frames {
+        if !Arc::ptr_eq(&template, &station.segmenter.load()) {
+            template = station.segmenter.load_full();
+            segmenter = Segmenter::clone(&template);
+        }
+        let mut watch = Stopwatch::start();
+        let segmentation = Arc::new(segmenter.segment(&frame));
+        let views = segmentation.views(&frame);
+        if segmented
+            .send(Segmented { number, frame, segmentation, views, segment_ms: watch.lap_ms() })
+            .is_err()
+        {
+            return;
+        }
+    }
+}

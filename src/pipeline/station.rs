@@ -1,0 +1,137 @@
+//! What the daemon's threads share with each other and with HTTP.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use arc_swap::ArcSwap;
+use parking_lot::Mutex;
+use tokio::sync::watch;
+
+use super::{Events, Live};
+use crate::frame::Frame;
+use crate::library::{Generation, Library, Recipe, Store};
+use crate::segment::{Segmenter, Settings};
+
+/// How many of the latest frames are kept, for declaring a background.
+const RECENT_FRAMES: usize = 5;
+const RATE_WINDOW: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum CameraState {
+    Starting,
+    Streaming,
+    /// With the reason.
+    Blind(String),
+}
+
+/// One camera, one library, and what is known of both.
+pub struct Station {
+    pub store: Store,
+    pub recipe: Recipe,
+    pub camera_name: String,
+    pub started: Instant,
+    pub events: Events,
+    /// Has the settings and the background, and no memory of any frame.
+    pub segmenter: ArcSwap<Segmenter>,
+    pub camera: watch::Sender<CameraState>,
+    /// `None` until it has first been loaded.
+    pub library: watch::Sender<Option<Arc<Library>>>,
+    /// The generation of the store that `library` has caught up with.
+    pub generation: watch::Sender<Option<Generation>>,
+    /// Why the library could not be brought up to date.
+    pub library_error: Mutex<Option<String>>,
+    /// The latest frame and what is in it. `None` while the camera is blind.
+    pub live: watch::Sender<Option<Arc<Live>>>,
+    pub stopping: watch::Sender<bool>,
+    pub(super) frames_dropped: AtomicU64,
+    pub(super) frames_processed: AtomicU64,
+    recent: Mutex<Recent>,
+}
+
+#[derive(Default)]
+struct Recent {
+    frames: VecDeque<Arc<Frame>>,
+    times: VecDeque<Instant>,
+}
+
+impl Station {
+    pub fn new(store: Store, recipe: Recipe, segment: Settings, camera_name: String) -> Arc<Self> {
+        Arc::new(Self {
+            store,
+            recipe,
+            camera_name,
+            started: Instant::now(),
+            events: Events::new(),
+            segmenter: ArcSwap::from_pointee(Segmenter::new(segment)),
+            camera: watch::Sender::new(CameraState::Starting),
+            library: watch::Sender::new(None),
+            generation: watch::Sender::new(None),
+            library_error: Mutex::default(),
+            live: watch::Sender::new(None),
+            stopping: watch::Sender::new(false),
+            frames_dropped: AtomicU64::new(0),
+            frames_processed: AtomicU64::new(0),
+            recent: Mutex::default(),
+        })
+    }
+
+    pub fn stop(&self) {
+        self.stopping.send_replace(true);
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        *self.stopping.borrow()
+    }
+
+    pub fn frames_processed(&self) -> u64 {
+        self.frames_processed.load(Ordering::Relaxed)
+    }
+
+    /// Frames that a newer one overtook.
+    pub fn frames_dropped(&self) -> u64 {
+        self.frames_dropped.load(Ordering::Relaxed)
+    }
+
+    /// Frames processed in a second, lately.
+    pub fn frame_rate(&self) -> f32 {
+        let recent = self.recent.lock();
+        match (recent.times.front(), recent.times.back()) {
+            (Some(first), Some(last)) if first < last && last.elapsed() < RATE_WINDOW => {
+                (recent.times.len() - 1) as f32 / (*last - *first).as_secs_f32()
+            }
+            _ => 0.0,
+        }
+    }
+
+    /// The last few frames, oldest first.
+    pub fn recent_frames(&self) -> Vec<Arc<Frame>> {
+        self.recent.lock().frames.iter().cloned().collect()
+    }
+
+    pub(super) fn publish(&self, live: Live) {
+        {
+            let Recent { frames, times } = &mut *self.recent.lock();
+            frames.push_back(live.frame.clone());
+            frames.drain(..frames.len().saturating_sub(RECENT_FRAMES));
+            times.push_back(Instant::now());
+            times.drain(..times.partition_point(|time| time.elapsed() > RATE_WINDOW));
+        }
+        self.frames_processed.fetch_add(1, Ordering::Relaxed);
+        self.live.send_replace(Some(Arc::new(live)));
+    }
+
+    pub(super) fn set_camera(&self, state: CameraState) {
+        if *self.camera.borrow() != state {
+            match &state {
+                CameraState::Blind(reason) => {
+                    tracing::warn!("the camera is blind: {reason}");
+                    self.live.send_replace(None);
+                }
+                _ => tracing::info!(source = self.camera_name, "the camera is streaming"),
+            }
+            self.camera.send_replace(state);
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! Procedural textures, solid throughout the model's space.
+
+use crate::frame::Vec3;
+
+/// Where a paint shows its second colour.
+#[derive(Clone, Copy, Debug)]
+pub enum Pattern {
+    Plain,
+    /// Level rings.
+    Stripes {
+        period_m: f32,
+    },
+    Checks {
+        side_m: f32,
+    },
+    Spots {
+        spacing_m: f32,
+    },
+    /// A level band with print on it.
+    Label {
+        from_m: f32,
+        to_m: f32,
+    },
+    Grain,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Paint {
+    base: Vec3,
+    accent: Vec3,
+    pattern: Pattern,
+}
+
+impl Paint {
+    pub fn new(base: [u8; 3], accent: [u8; 3], pattern: Pattern) -> Self {
+        Self { base: base.map(f32::from).into(), accent: accent.map(f32::from).into(), pattern }
+    }
+
+    pub fn plain(colour: [u8; 3]) -> Self {
+        Self::new(colour, colour, Pattern::Plain)
+    }
+
+    /// The colour, from 0 to 255, at a point of the model.
+    #[inline(always)]
+    pub(super) fn at(&self, point: &Vec3) -> Vec3 {
+        // Shifted so that casts round down, and so that no flat face lies on the border between two cells.
+        let cells = |side_m: f32| point.map(|along| along / side_m + 1000.37);
+        let fraction = |cell: f32| cell - cell as i32 as f32;
+        let accent = match self.pattern {
+            Pattern::Plain => 0.0,
+            Pattern::Stripes { period_m } => f32::from(fraction(cells(period_m).z) < 0.4),
+            Pattern::Checks { side_m } => (cells(side_m).map(|cell| cell as i32).sum() & 1) as f32,
+            Pattern::Spots { spacing_m } => {
+                f32::from(cells(spacing_m).map(|cell| fraction(cell) - 0.5).norm_squared() < 0.16)
+            }
+            Pattern::Label { from_m, to_m } => {
+                let letter = cells(0.008).map(|cell| cell as u32);
+                let is_ink = letter.z % 2 == 0 && (letter.x * 7 + letter.y * 11 + letter.z * 3) % 5 < 3;
+                f32::from((from_m..to_m).contains(&point.z) && !is_ink)
+            }
+            Pattern::Grain => {
+                let wave = (fraction(cells(0.4).x) - 0.5).abs();
+                (fraction(cells(0.035).y + wave) - 0.5).abs() * 2.0
+            }
+        };
+        self.base.lerp(&self.accent, accent)
+    }
+}

@@ -1,0 +1,41 @@
+//! What the simulated rig shows when nobody directs it.
+
+use super::{Model, Scene, catalogue};
+use crate::frame::View;
+
+const ACT_SECS: f32 = 8.0;
+
+/// Places on the table around the platter.
+const PLACES_M: [[f32; 2]; 5] = [[-0.27, 0.12], [0.28, 0.13], [-0.24, -0.12], [0.25, -0.11], [0.0, -0.22]];
+
+/// The bench with nothing on it.
+pub fn bench() -> Scene {
+    Scene::table().with_platter().with_wall(0.45).seen_from(0.85, 45.0, 0.0)
+}
+
+/// One object on the platter, which has turned by `angle_deg`.
+pub fn on_platter(bench: Scene, model: &Model, angle_deg: f32) -> Scene {
+    bench.with(model, [0.0, 0.0, Scene::PLATTER_HEIGHT_M], angle_deg)
+}
+
+/// Views of one object, evenly around it and from two heights, cut out by their true masks.
+pub fn true_views(model: &Model, count: usize) -> Vec<View> {
+    let view = |index: usize| {
+        let camera = Scene::void().with_lens([160, 160], 570.0).seen_from(0.8, [35.0, 55.0][index % 2], 0.0);
+        camera.with(model, [0.0; 3], 360.0 * index as f32 / count as f32).shoot(index as u64).view(1)
+    };
+    (0..count).filter_map(view).collect()
+}
+
+/// One object turns on the platter among five others. Every few seconds they all change.
+pub fn at(secs: f32) -> Scene {
+    let objects = catalogue::objects();
+    let act = (secs / ACT_SECS) as usize;
+    // Three has no factor in common with the number of objects, so none is in two places.
+    let cast = |role: usize| &objects[(act + 3 * role) % objects.len()];
+    let mut scene = on_platter(bench(), cast(0), 30.0 * secs);
+    for (role, [x, y]) in (1..).zip(PLACES_M) {
+        scene = scene.with(cast(role), [x, y, 0.0], 50.0 * (act + role) as f32);
+    }
+    scene
+}

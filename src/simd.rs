@@ -1,0 +1,42 @@
+//! The instruction set that the kernels run on, and the loops that several of them share.
+
+use std::sync::LazyLock;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, f32x16};
+
+/// The widest instruction set that this processor has.
+pub fn level() -> Level {
+    static LEVEL: LazyLock<Level> = LazyLock::new(Level::new);
+    *LEVEL
+}
+
+/// The name of [`level`], for logs and `status`.
+pub fn name() -> &'static str {
+    match level() {
+        #[cfg(target_arch = "x86_64")]
+        Level::Avx512(_) => "AVX-512",
+        #[cfg(target_arch = "x86_64")]
+        Level::Avx2(_) => "AVX2",
+        #[cfg(target_arch = "aarch64")]
+        Level::Neon(_) => "NEON",
+        _ => "baseline",
+    }
+}
+
+/// The dot product of two slices of one length.
+#[inline(always)]
+pub(crate) fn dot<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks(), b.as_chunks());
+    let mut sum = f32x16::splat(simd, 0.0);
+    for (a, b) in a.iter().zip(b) {
+        sum = f32x16::load_array_ref(simd, a).mul_add(f32x16::load_array_ref(simd, b), sum);
+    }
+    sum.reduce_sum() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
+}
+
+/// Adds `scale` times `source` to `target`.
+#[inline(always)]
+pub(crate) fn add_scaled(target: &mut [f32], scale: f32, source: &[f32]) {
+    target.iter_mut().zip(source).for_each(|(target, source)| *target += scale * source);
+}

@@ -1,0 +1,288 @@
+//! The figures of `docs/accuracy.md`. Run with `--nocapture`, these tests print them.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rayon::prelude::*;
+use whatsit::formats::washington::Label;
+use whatsit::formats::{self, Input, recording};
+use whatsit::frame::View;
+use whatsit::library::{Library, Store, ViewKey};
+use whatsit::methods::{Covariance, Descriptor, Fused, Identity, Member, Method, Scores, Trained};
+use whatsit::pipeline::{classify_frame, classify_view};
+use whatsit::segment::Segmenter;
+
+use crate::bench::dataset;
+
+/// Describes each view once, however many experiments it is in.
+struct Remembering(Box<dyn Method>, Mutex<HashMap<ViewKey, Option<Descriptor>>>);
+
+impl Method for Remembering {
+    fn name(&self) -> &'static str {
+        self.0.variant()
+    }
+
+    fn version(&self) -> String {
+        self.0.version()
+    }
+
+    fn describe_quickly(&self, view: &View) -> Option<Descriptor> {
+        let known = self.1.lock().get(&ViewKey::of(view)).cloned();
+        known.unwrap_or_else(|| {
+            let descriptor = self.0.describe(view);
+            self.1.lock().insert(ViewKey::of(view), descriptor.clone());
+            descriptor
+        })
+    }
+
+    fn train_object(&self, descriptors: &[Descriptor]) -> Trained {
+        self.0.train_object(descriptors)
+    }
+
+    fn categories_need_views(&self) -> bool {
+        self.0.categories_need_views()
+    }
+
+    fn train_category(&self, members: &[Member]) -> Trained {
+        self.0.train_category(members)
+    }
+
+    fn score(&self, descriptor: &[f32], objects: &[Arc<Trained>], categories: &[Arc<Trained>]) -> Scores {
+        self.0.score(descriptor, objects, categories)
+    }
+
+    fn is_close(&self, own: f32, rival: f32) -> bool {
+        self.0.is_close(own, rival)
+    }
+}
+
+type Labelled = Vec<(Label, View)>;
+
+fn load(name: &str) -> Labelled {
+    let load = |input: Input| match input {
+        Input::View(files) => (files.label.clone().unwrap(), files.load().unwrap()),
+        Input::Frame(_) => panic!("{name} holds views"),
+    };
+    formats::scan(dataset(&format!("views/{name}")).as_ref()).unwrap().into_par_iter().map(load).collect()
+}
+
+struct Experiments(Arc<dyn Method>);
+
+fn percent<T>(items: &[T], test: impl Fn(&T) -> bool) -> f64 {
+    100.0 * items.iter().filter(|item| test(item)).count() as f64 / items.len() as f64
+}
+
+fn is_named_right((label, identity): &(&Label, Identity)) -> bool {
+    identity.name.as_ref().is_some_and(|name| name.as_str() == label.instance)
+}
+
+impl Experiments {
+    fn of(method: impl Method + 'static) -> Self {
+        Self(Arc::new(Remembering(Box::new(method), Mutex::default())))
+    }
+
+    #[track_caller]
+    fn report(&self, what: &str, figure: f64, bounds: impl std::ops::RangeBounds<f64>) -> bool {
+        let is_within = bounds.contains(&figure);
+        println!("{}, {what}: {figure:.1}{}", self.0.name(), if is_within { "" } else { "  OUT OF BOUNDS" });
+        is_within
+    }
+
+    fn teach<'a>(&self, views: impl Iterator<Item = &'a (Label, View)>) -> Library {
+        let mut objects = BTreeMap::<_, Vec<View>>::new();
+        views.for_each(|(label, view)| {
+            objects.entry((&label.instance, &label.category)).or_default().push(view.clone())
+        });
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(folder.path()).unwrap();
+        for ((name, category), views) in objects {
+            store.teach(&name.parse().unwrap(), Some(&category.parse().unwrap()), &views).unwrap();
+        }
+        Library::load(&store, self.0.clone(), &()).unwrap()
+    }
+
+    fn ask<'a>(
+        library: &Library,
+        views: impl Iterator<Item = &'a (Label, View)>,
+    ) -> Vec<(&'a Label, Identity)> {
+        views
+            .collect::<Vec<_>>()
+            .into_par_iter()
+            .map(|(label, view)| (label, classify_view(view, library).objects.remove(0).identity))
+            .collect()
+    }
+
+    fn first_candidate(&self, taught: &Labelled, tested: &Labelled) -> f64 {
+        percent(&Self::ask(&self.teach(taught.iter()), tested.iter()), |(label, identity)| {
+            identity.candidates[0].name.as_str() == label.instance
+        })
+    }
+
+    /// Leaves out the first instance of every category, then the second, and so on. First candidate, then answer.
+    fn category(&self, views: &Labelled) -> [f64; 2] {
+        let trial = |number: usize| {
+            let is_left_out =
+                move |(label, _): &&(Label, View)| label.instance.ends_with(&format!("_{number}"));
+            Self::ask(
+                &self.teach(views.iter().filter(|view| !is_left_out(view))),
+                views.iter().filter(is_left_out),
+            )
+        };
+        let answers: Vec<_> = (1..=6).flat_map(trial).collect();
+        assert_eq!(answers.len(), views.len());
+        [
+            percent(&answers, |(label, identity)| {
+                identity.category_candidates[0].name.as_str() == label.category
+            }),
+            percent(&answers, |(label, identity)| {
+                identity.category.as_ref().is_some_and(|name| name.as_str() == label.category)
+            }),
+        ]
+    }
+
+    /// Teaches every other object by name, and then the rest. Strangers named, and taught views named right.
+    fn open_set<'a>(
+        &self,
+        taught: &Labelled,
+        tested: &'a Labelled,
+        all_answers: &mut Vec<(&'a Label, Identity)>,
+    ) -> [[f64; 2]; 2] {
+        let mut names: Vec<&String> = taught.iter().map(|(label, _)| &label.instance).collect();
+        names.sort();
+        names.dedup();
+        [0, 1].map(|parity| {
+            let is_taught = |label: &Label| names.binary_search(&&label.instance).unwrap() % 2 == parity;
+            let answers =
+                Self::ask(&self.teach(taught.iter().filter(|(label, _)| is_taught(label))), tested.iter());
+            all_answers.extend(answers.clone());
+            let (known, strangers): (Vec<_>, Vec<_>) =
+                answers.into_iter().partition(|(label, _)| is_taught(label));
+            [percent(&strangers, |(_, identity)| identity.name.is_some()), percent(&known, is_named_right)]
+        })
+    }
+
+    /// How many of the objects that the real frames list are some segment's first candidate.
+    fn ycb_video(&self, taught: &Labelled) -> f64 {
+        let library = self.teach(taught.iter());
+        let found = |files: &recording::FrameFiles| {
+            let answer = classify_frame(&files.load().unwrap(), &Segmenter::default(), &library);
+            let listed = std::fs::read_to_string(
+                files.rgb.to_str().unwrap().replace("/rgb/", "/objects/").replace(".png", ".txt"),
+            )
+            .unwrap();
+            let is_found = |name: &&str| {
+                answer.objects.iter().any(|object| {
+                    object.identity.candidates.first().is_some_and(|first| first.name.as_str() == *name)
+                })
+            };
+            listed.split_whitespace().filter(is_found).count() as f64
+        };
+        recording::scan(dataset("frames/ycb-video").as_ref()).unwrap().iter().map(found).sum()
+    }
+}
+
+/// The least that each figure may fall to, and the most for strangers.
+struct Guards {
+    washington: f64,
+    moved: f64,
+    category: f64,
+    strangers: f64,
+    known: f64,
+    ycb_video: f64,
+}
+
+fn washington() -> (Labelled, Labelled) {
+    load("washington").into_iter().partition(|(label, _)| label.video != 2)
+}
+
+fn guard(method: Fused, guards: &Guards) {
+    let run = Experiments::of(method);
+    let ((videos_1_and_4, video_2), turntable, moved) =
+        (washington(), load("ycb-turntable"), load("ycb-moved"));
+    let mut is_well = run.report(
+        "washington, first candidate",
+        run.first_candidate(&videos_1_and_4, &video_2),
+        guards.washington..,
+    );
+    is_well &=
+        run.report("ycb-moved, first candidate", run.first_candidate(&turntable, &moved), guards.moved..);
+    let [first, answered] = run.category(&load("eth80"));
+    is_well &= run.report("eth80, first category", first, guards.category..);
+    is_well &= run.report("eth80, category answered", answered, guards.category - 5.0..);
+    is_well &= run.report("ycb-video, found of ten", run.ycb_video(&turntable), guards.ycb_video..);
+
+    let mut answers = Vec::new();
+    for (name, taught, tested) in
+        [("washington", &videos_1_and_4, &video_2), ("ycb-moved", &turntable, &moved)]
+    {
+        for (half, [strangers, known]) in
+            ["odd", "even"].into_iter().zip(run.open_set(taught, tested, &mut answers))
+        {
+            is_well &= run.report(
+                &format!("{name}, {half} objects taught, strangers named"),
+                strangers,
+                ..=guards.strangers,
+            );
+            is_well &=
+                run.report(&format!("{name}, {half} objects taught, named right"), known, guards.known..);
+        }
+    }
+    for bin in [0.5..0.85, 0.85..0.95, 0.95..1.01] {
+        let within: Vec<_> = answers
+            .iter()
+            .filter(|(_, identity)| identity.confidence.is_some_and(|confidence| bin.contains(&confidence)))
+            .cloned()
+            .collect();
+        let stated = 100.0
+            * within.iter().map(|(_, identity)| f64::from(identity.confidence.unwrap())).sum::<f64>()
+            / within.len() as f64;
+        let what = format!("right among {} answers of mean confidence {stated:.1}", within.len());
+        is_well &= within.is_empty()
+            || run.report(&what, percent(&within, is_named_right), stated - 10.0..stated + 10.0)
+            || within.len() < 100;
+    }
+    assert!(is_well, "a figure above is out of bounds");
+}
+
+#[test]
+#[ignore = "needs the datasets"]
+fn covariance() {
+    let run = Experiments::of(Covariance::default());
+    let (videos_1_and_4, video_2) = washington();
+    assert!(run.report("washington", run.first_candidate(&videos_1_and_4, &video_2), 93.0..));
+    assert!(run.report("ycb-moved", run.first_candidate(&load("ycb-turntable"), &load("ycb-moved")), 97.0..));
+}
+
+#[test]
+#[ignore = "needs the datasets"]
+fn fused_without_the_model() {
+    guard(
+        Fused::new(None),
+        &Guards {
+            washington: 97.0,
+            moved: 99.0,
+            category: 86.0,
+            strangers: 5.0,
+            known: 75.0,
+            ycb_video: 4.0,
+        },
+    );
+}
+
+#[test]
+#[ignore = "needs the datasets and the model"]
+fn fused_with_the_model() {
+    let model = whatsit::model::Settings::default().load().unwrap().expect("run `whatsit model fetch`");
+    guard(
+        Fused::new(Some(model)),
+        &Guards {
+            washington: 99.5,
+            moved: 99.5,
+            category: 98.0,
+            strangers: 3.0,
+            known: 90.0,
+            ycb_video: 8.0,
+        },
+    );
+}

@@ -1,0 +1,92 @@
+//! Holds whatsit against what PCL, SPAMS and PyTorch made of the same input. `scripts/make_oracles.rs` keeps that.
+
+use whatsit::describe::{Dino, Portrait, surface_points};
+use whatsit::formats::recording;
+use whatsit::frame::{Frame, Image, Rect, Vec3};
+use whatsit::methods::{Covariance, Trained};
+use whatsit::sparse::{Dictionary, Lasso, learn, lowest_losses};
+
+use crate::bench::{fixture, installed_model};
+
+fn oracle(name: &str) -> Dictionary {
+    Trained::from_bytes(&std::fs::read(fixture("oracles.safetensors")).unwrap())
+        .unwrap()
+        .0
+        .get(name)
+        .unwrap()
+        .clone()
+}
+
+fn rows(matrix: &Dictionary) -> impl Iterator<Item = &[f32]> {
+    matrix.values().chunks(matrix.dimension())
+}
+
+fn mug_frame() -> Frame {
+    recording::scan(fixture("blue-mug").as_ref()).unwrap()[0].load().unwrap()
+}
+
+fn loss(dictionary: &Dictionary, signals: &[f32]) -> f64 {
+    Lasso::new(0.15).mean_loss(dictionary, signals, f64::INFINITY).unwrap()
+}
+
+#[test]
+fn losses_and_winners_agree_with_spams() {
+    let dictionaries: Vec<_> = (0..4).map(|index| oracle(&format!("spams.dictionary.{index}"))).collect();
+    for (signals, theirs) in rows(&oracle("spams.queries")).zip(rows(&oracle("spams.losses"))) {
+        for (dictionary, &theirs) in dictionaries.iter().zip(theirs) {
+            assert!((loss(dictionary, signals) / f64::from(theirs) - 1.0).abs() < 1e-4);
+        }
+        let winner = lowest_losses(&dictionaries.iter().collect::<Vec<_>>(), signals, 0.15, 1)[0].0;
+        assert!(theirs.iter().all(|&other| other >= theirs[winner]));
+    }
+}
+
+#[test]
+fn training_comes_within_a_percent_of_spams() {
+    for index in 0..4 {
+        let signals = oracle(&format!("spams.signals.{index}"));
+        let ours = loss(&learn(signals.values(), 15, &Covariance::default().schedule(64)), signals.values());
+        let theirs = loss(&oracle(&format!("spams.dictionary.{index}")), signals.values());
+        assert!(ours < 1.01 * theirs, "{ours} against {theirs}");
+    }
+}
+
+#[test]
+fn normals_and_curvatures_agree_with_pcl() {
+    let (frame, table) = (mug_frame(), oracle("pcl.surface"));
+    let mut theirs = Image::filled(frame.depth().width(), frame.depth().height(), None);
+    rows(&table).for_each(|row| theirs[(row[0] as usize, row[1] as usize)] = Some(&row[2..]));
+    let labels = theirs.map(|row| u16::from(row.is_some()));
+    let bbox = theirs.map(Option::is_some).bounds().unwrap();
+    let points = surface_points(&frame.cut(&labels, 1, bbox).unwrap());
+    let median = |measure: &dyn Fn(&whatsit::describe::SurfacePoint, &[f32]) -> f32| {
+        let mut values: Vec<f32> = points
+            .iter()
+            .map(|point| measure(point, theirs[(bbox.x + point.pixel[0], bbox.y + point.pixel[1])].unwrap()))
+            .collect();
+        values.sort_by(f32::total_cmp);
+        values[values.len() / 2]
+    };
+    assert!(points.len() > 800);
+    let angle_deg =
+        median(&|point, theirs| point.normal.angle(&Vec3::from_column_slice(&theirs[..3])).to_degrees());
+    let [first, second] =
+        [0, 1].map(|which| median(&|point, theirs| (point.curvatures[which] / theirs[3 + which]).ln().abs()));
+    assert!(
+        angle_deg < 2.0 && first < 0.15 && second < 0.4,
+        "{angle_deg}°, curvatures off by {first} and {second}"
+    );
+}
+
+#[test]
+#[ignore = "needs the model"]
+fn embeddings_agree_with_pytorch() {
+    let model = Dino::new(&std::fs::read(installed_model().join("model.safetensors")).unwrap()).unwrap();
+    let [x, y, width, height] = [0, 1, 2, 3].map(|index| oracle("torch.bbox").values()[index] as usize);
+    let frame = mug_frame();
+    let view = frame.cut(&frame.depth().map(|_| 1), 1, Rect { x, y, width, height }).unwrap();
+    let ours = model.embed(&Portrait::of(&view, Dino::SIDE_PX).on_grey());
+    let [ours, theirs] = [ours, oracle("torch.embedding").values().to_vec()]
+        .map(|vector| nalgebra::DVector::from(vector).normalize());
+    assert!(ours.dot(&theirs) > 0.999, "cosine {}", ours.dot(&theirs));
+}
