@@ -179,7 +179,7 @@ fn compare_matching(peers: &Peers, library: &Library, queries: &[&View]) -> Resu
         (categories, "visual", 0..VISUAL),
         (categories, "shape", VISUAL..VISUAL + SHAPE_FEATURES.pow(2)),
     ];
-    let (mut spams_ms, mut five_ms, mut worst, mut wrong_winners) = (0.0, 0.0, 0.0f64, 0);
+    let (mut spams_ms, mut five_ms, mut wrong_winners, mut excesses) = (0.0, 0.0, 0, Vec::new());
     for (trained, name, span) in sets {
         let dictionaries: Vec<&Dictionary> = trained.iter().filter_map(|trained| trained.get(name)).collect();
         let signals: Vec<&[f32]> = descriptors.iter().map(|descriptor| &descriptor[span.clone()]).collect();
@@ -191,19 +191,23 @@ fn compare_matching(peers: &Peers, library: &Library, queries: &[&View]) -> Resu
             let winner = lowest_losses(&dictionaries, signals, LAMBDA, 5)[0].0;
             wrong_winners += usize::from(oracle.iter().any(|&loss| loss < oracle[winner]));
             for (dictionary, theirs) in dictionaries.iter().zip(oracle) {
-                worst = worst.max(
-                    (lasso.mean_loss(dictionary, signals, f64::INFINITY).context("no ceiling")? / theirs
-                        - 1.0)
-                        .abs(),
+                excesses.push(
+                    lasso.mean_loss(dictionary, signals, f64::INFINITY).context("no ceiling")? / theirs - 1.0,
                 );
             }
         }
     }
-    let agreement =
-        format!("{wrong_winners} of {} winners differ; losses within {worst:.0e}", 3 * descriptors.len());
+    // Both losses are those of actual codes, so the higher one is the one that missed the minimum.
+    let (worst, spams_misses) = (
+        excesses.iter().copied().fold(0.0, f64::max),
+        excesses.iter().filter(|&&excess| excess < -1e-4).count(),
+    );
+    let agreement = format!(
+        "{wrong_winners} of {} winners differ; of {} losses none is over {worst:.0e} above SPAMS's, and SPAMS misses {spams_misses}",
+        3 * descriptors.len(),
+        excesses.len()
+    );
     print_row("Matching, best five of each set", "SPAMS", spams_ms, five_ms, &agreement);
-    let answer_ms = mean_ms(&descriptors, |descriptor| library.identify(Some(descriptor), false));
-    print_row("Matching, as an answer needs it", "SPAMS", spams_ms, answer_ms, "");
     ensure!(worst < 1e-4, "a loss differs from SPAMS's");
     Ok(spams_ms)
 }

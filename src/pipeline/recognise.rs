@@ -12,11 +12,13 @@ use crate::frame::View;
 use crate::library::Library;
 use crate::track::{Ballot, Look, Match, Sighting, Tracker};
 
+/// What a frame may spend on describing and matching. Tracks that do not fit wait for the next.
+const BUDGET_MS: f32 = 12.0;
 /// A ballot that had the model's help counts for this many without.
 const INFORMED_WEIGHT: u32 = 4;
 
 pub(super) fn run(station: &Station, frames: &Receiver<Segmented>, slow: slow::Client) {
-    let mut stage = Stage { station, tracker: Tracker::default(), slow, library: None };
+    let mut stage = Stage { station, tracker: Tracker::default(), slow, library: None, track_cost_ms: 1.0 };
     for segmented in frames {
         let library = station.library.borrow().clone();
         if let Some(library) = library {
@@ -31,6 +33,8 @@ struct Stage<'a> {
     tracker: Tracker,
     slow: slow::Client,
     library: Option<Arc<Library>>,
+    /// What describing and matching one track has lately taken.
+    track_cost_ms: f32,
 }
 
 impl Stage<'_> {
@@ -49,14 +53,18 @@ impl Stage<'_> {
             self.tracker.recheck(track);
         }
         let seen = segmentation.segments.iter().zip(&views).filter_map(|(segment, view)| {
-            Some((Sighting { segment, look: Look::of(view)? }, (view, segment.cut_off)))
+            Some((Sighting { segment, look: Look::of(view, frame.depth())? }, (view, segment.cut_off)))
         });
         let (sightings, seen): (Vec<_>, Vec<(&View, bool)>) = seen.unzip();
         let matches = self.tracker.associate(&frame, &segmentation.labels, sightings);
         let mut track_ms = watch.lap_ms();
 
-        let wanted: Vec<(&Match, &(&View, bool))> =
-            matches.iter().zip(&seen).filter(|(subject, _)| subject.is_wanted).collect();
+        let mut wanted: Vec<(&Match, &(&View, bool))> =
+            matches.iter().zip(&seen).filter(|(subject, _)| subject.urgency.is_some()).collect();
+        wanted.sort_by_key(|(subject, _)| std::cmp::Reverse(subject.urgency));
+        if !self.tracker.is_slow() {
+            wanted.truncate(((BUDGET_MS / self.track_cost_ms) as usize).max(1));
+        }
         let describe = |&(subject, (view, _)): &(&Match, &(&View, bool))| {
             let mut descriptor = (!library.objects().is_empty()).then(|| method.describe_quickly(view))??;
             descriptor.extend(self.slow.part(subject).into_iter().flatten());
@@ -73,6 +81,9 @@ impl Stage<'_> {
             });
         let ballots = ballots.collect();
         let matching = watch.lap_ms();
+        if !wanted.is_empty() {
+            self.track_cost_ms += 0.2 * ((describe + matching) / wanted.len() as f32 - self.track_cost_ms);
+        }
 
         for (change, track) in self.tracker.conclude(ballots) {
             self.station.events.publish(change, number, frame.time, Tracked::from(&track));

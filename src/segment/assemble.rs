@@ -79,29 +79,37 @@ impl Assembly<'_> {
     }
 
     fn part_twins(&mut self) {
-        for whole in 0..self.shapes.len() {
-            let shape = &self.shapes[whole];
-            let Some(middle) = shape.sample.get(shape.sample.len() / 2).filter(|_| shape.top_m > 0.01) else {
+        let mut is_seen = vec![false; self.shapes.len()];
+        for first in 0..is_seen.len() {
+            let top_m = self.shapes[first].top_m;
+            if top_m < 0.01 || std::mem::replace(&mut is_seen[first], true) {
                 continue;
-            };
-            // A level face is seen at a slant, which spreads its cells out.
-            let slant = self.stage.surface.table.normal.dot(&middle.point.normalize()).abs().max(0.4);
-            let spacing_m = (0.7 * self.grid.cell_rad() * middle.point.z / slant)
-                .max(shape.footprint.length_m() / 100.0)
-                .max(0.003);
-            let members = &self.regions.0[whole].members;
-            let spots: Vec<_> = members
-                .iter()
-                .map(|&member| self.stage.spot(&self.relief.cells[member as usize].point))
-                .collect();
-            let Some(discs) = twins::discs_of(&spots, spacing_m) else { continue };
-            let mut twins = vec![Vec::new(); discs.iter().max().map_or(0, |last| last + 1)];
-            members.iter().zip(discs).for_each(|(&member, disc)| twins[disc].push(member));
+            }
+            // The creases have cut a row of twins in the wrong places, if at all, so it is taken as a whole.
+            let mut row = vec![first];
+            for next in 0.. {
+                let Some(&region) = row.get(next) else { break };
+                let level = self
+                    .neighbours(region)
+                    .filter(|(_, shape, border)| border.smooth > 0 && (shape.top_m - top_m).abs() < 0.008);
+                row.extend(
+                    level
+                        .map(|(other, ..)| other)
+                        .filter(|&other| !std::mem::replace(&mut is_seen[other], true)),
+                );
+            }
+            let members: Vec<u32> =
+                row.iter().flat_map(|&region| &self.regions.0[region].members).copied().collect();
+            let twins = twins::part(&members, self.relief, self.grid, self.stage);
             let shapes: Vec<Shape> =
                 twins.iter().map(|members| Shape::of(members, self.relief, self.grid, self.stage)).collect();
-            if shapes.iter().all(|twin| twin.top_m > shape.top_m - 0.015) {
-                let borders = self.regions.0[whole].borders.clone();
-                self.shapes[whole] = Shape::default();
+            let is_twin = |twin: &Shape| {
+                twin.top_m > top_m - 0.015 && twin.footprint.width_m() > 0.65 * twin.footprint.length_m()
+            };
+            if !twins.is_empty() && shapes.iter().all(is_twin) {
+                let borders: std::collections::BTreeMap<_, _> =
+                    row.iter().flat_map(|&region| self.regions.0[region].borders.clone()).collect();
+                row.iter().for_each(|&region| self.shapes[region] = Shape::default());
                 self.shapes.extend(shapes);
                 self.regions.0.extend(twins.into_iter().map(|members| Region {
                     members,
@@ -126,6 +134,7 @@ impl Assembly<'_> {
             return None;
         }
         let outsides = self.neighbours(part).filter(|(_, outside, border)| {
+            let is_ball_in_it = outside.lumpiness < 0.15 && outside.share_within(inside, self.stage) > 0.8;
             // The rim is often too thin to be seen where it joins the two.
             let is_near_wall = inside.hollowness > 0.15
                 && border.hidden > 0
@@ -133,6 +142,7 @@ impl Assembly<'_> {
             (outside.top_m - inside.top_m).abs() < (0.2 * outside.top_m).min(0.015)
                 && (border.touching > 0 || is_near_wall)
                 && outside.lid_share < 0.3
+                && !is_ball_in_it
         });
         outsides.max_by_key(|(.., border)| border.length + 2 * border.hidden).map(|(host, ..)| host)
     }
@@ -151,11 +161,13 @@ impl Assembly<'_> {
     /// A small piece that hangs on a much larger one is a handle, a cap or a fold.
     fn host_of_fragment(&self, part: usize) -> Option<usize> {
         let fragment = &self.shapes[part];
-        let is_solid = (fragment.hollowness < -0.15 && fragment.footprint.width_m() > 0.012)
-            || fragment.lid_share > 0.25;
-        let is_loose = is_solid
-            && fragment.top_m - fragment.bottom_m > 0.008
-            && (self.reaches_table(part) || self.rests_on_a_face(part));
+        let (width_m, height_m) = (fragment.footprint.width_m(), fragment.top_m - fragment.bottom_m);
+        let is_solid = height_m > 0.008
+            && ((fragment.hollowness < -0.15 && width_m > 0.012) || fragment.lid_share > 0.25);
+        let stands = fragment.bottom_m < 0.01
+            || (self.reaches_table(part) && height_m < 2.0 * width_m)
+            || self.rests_on_a_face(part);
+        let is_loose = is_solid && (stands || fragment.lumpiness < 0.12);
         if fragment.area_m2 > 0.0015 || is_loose {
             return None;
         }
@@ -218,7 +230,9 @@ impl Assembly<'_> {
 
     fn rests_on_a_face(&self, part: usize) -> bool {
         self.neighbours(part).any(|(_, base, border)| {
-            3 * border.over_top_face > border.touching && base.bottom_m < self.shapes[part].bottom_m
+            3 * border.over_top_face > border.touching
+                && base.flat_share > 0.2
+                && base.bottom_m < self.shapes[part].bottom_m
         })
     }
 

@@ -7,12 +7,12 @@ use crate::frame::{Plane, Vec3};
 
 /// Samples are this many cells apart.
 const SPACING: usize = 4;
-const MOST_PLANES: usize = 7;
+const MOST_PLANES: usize = 8;
 const TRIALS: usize = 32;
 /// A trial is judged on this many samples.
 const JURY: usize = 256;
 /// A plane covers at least this share of the samples.
-const LEAST_SHARE: f32 = 0.015;
+const LEAST_SHARE: f32 = 0.008;
 /// Farther off, a depth camera is too coarse to show an object.
 pub(super) const RANGE_M: f32 = 3.0;
 

@@ -56,13 +56,20 @@ impl Relief {
     }
 }
 
-/// Whether the background had something raised at this depth. Outlines flicker, so near cells count too.
+/// Whether the background had something raised at this depth. Outlines flicker and steep sides are noisy,
+/// so any depth counts that lies between those of the cells around.
 fn was_there(background: &Grid, stage: &Stage, cell: usize, z_m: f32) -> bool {
-    let near = [0, 1, 2, 3, 4]
-        .into_iter()
-        .flat_map(|row| (0..5).map(move |column| cell + row * background.pitch + column));
-    near.map(|other| other - 2 * background.pitch - 2).any(|other| {
-        (background.smooth[other].recip() - z_m).abs() < 1.5 * tolerance_m(z_m)
-            && stage.height_m(&background.point(other)) > stage.clearance_m(z_m)
+    let corner = cell - 3 * background.pitch - 3;
+    let around = (0..7).flat_map(|row| (0..7).map(move |column| corner + row * background.pitch + column));
+    let is_raised = |&other: &usize| {
+        background.smooth[other] > 0.0
+            && stage.height_m(&background.point(other)) > stage.clearance_m(z_m) / 2.0
+    };
+    let (mut has_nearer, mut has_farther) = (false, false);
+    around.filter(is_raised).any(|other| {
+        let gap_m = background.smooth[other].recip() - z_m;
+        has_nearer |= gap_m < tolerance_m(z_m);
+        has_farther |= gap_m > -2.0 * tolerance_m(z_m);
+        has_nearer && has_farther
     })
 }

@@ -1,15 +1,33 @@
 //! Parts round things of one height that touch: their tops or rims run into each other without a crease.
 
+use super::grid::Grid;
 use super::hull::Spot;
+use super::relief::Relief;
+use super::stage::Stage;
 use crate::frame::Image;
+
+/// The members of each twin. Empty unless there are several.
+pub(super) fn part(members: &[u32], relief: &Relief, grid: &Grid, stage: &Stage) -> Vec<Vec<u32>> {
+    let middle = relief.cells[members[members.len() / 2] as usize].point;
+    // A level face is seen at a slant, which spreads its cells out.
+    let slant = stage.surface.table.normal.dot(&middle.normalize()).abs().max(0.4);
+    let spacing_m = (0.7 * grid.cell_rad() * middle.z / slant).max(0.003);
+    let spots: Vec<Spot> =
+        members.iter().map(|&member| stage.spot(&relief.cells[member as usize].point)).collect();
+    let discs = discs_of(&spots, spacing_m).unwrap_or_default();
+    let mut twins = vec![Vec::new(); discs.iter().max().map_or(0, |last| last + 1)];
+    members.iter().zip(discs).for_each(|(&member, disc)| twins[disc].push(member));
+    twins
+}
 
 /// For each spot, which of the discs it belongs to, if the spots cover two or more like discs and little else.
 /// `spacing_m` is the widest gap between neighbouring spots.
-pub(super) fn discs_of(spots: &[Spot], spacing_m: f32) -> Option<Vec<usize>> {
+fn discs_of(spots: &[Spot], spacing_m: f32) -> Option<Vec<usize>> {
     let (low, high) =
         spots.iter().fold((Spot::repeat(f32::MAX), Spot::repeat(f32::MIN)), |(low, high), spot| {
             (low.inf(spot), high.sup(spot))
         });
+    let spacing_m = spacing_m.max((high - low).max() / 120.0);
     let on_raster = |spot: &Spot| (spot - low) / spacing_m + Spot::repeat(3.0);
     let size = on_raster(&high).map(|side| side as usize + 4);
     let mut covered = Image::filled(size.x, size.y, false);

@@ -10,13 +10,16 @@ pub(super) trait Real:
     const LANES: usize;
     /// Correlations below this share of the signal's length are rounding error.
     const NOISE: f32;
+    /// An atom that is nearer than this to the span of the active ones lies in it.
+    const LEAST_NOVELTY: f32;
     type Row: Copy + Default + AsRef<[Self]> + AsMut<[Self]>;
     type Lanes<S: Simd>: SimdFloat<S, Element = Self, Array = Self::Row>;
 }
 
 impl Real for f32 {
     const LANES: usize = 16;
-    const NOISE: f32 = 1e-6;
+    const NOISE: f32 = 2e-7;
+    const LEAST_NOVELTY: f32 = 1e-4;
     type Row = [f32; 16];
     type Lanes<S: Simd> = f32x16<S>;
 }
@@ -24,6 +27,7 @@ impl Real for f32 {
 impl Real for f64 {
     const LANES: usize = 8;
     const NOISE: f32 = 1e-7;
+    const LEAST_NOVELTY: f32 = 1e-6;
     type Row = [f64; 8];
     type Lanes<S: Simd> = f64x8<S>;
 }

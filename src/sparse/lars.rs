@@ -41,7 +41,7 @@ struct Slot<T: Real> {
     overlap: Cell<T>,
 }
 
-/// An atom's dot products with `r` and with `u`.
+/// An atom's dot products with the residual at λ, were the active set to stay as it is, and with `u`.
 #[derive(Clone, Copy, Default)]
 struct Correlation<T: Real> {
     residual: Cell<T>,
@@ -138,14 +138,14 @@ impl<T: Real> Lars<T> {
         let lambda = splat::<T, S>(simd, lambda);
         self.reset(dictionary);
         let length = dot(simd, &self.signal, &self.signal).sqrt();
-        let least_slope = length * T::from(T::NOISE) / lambda + T::from(1e-20);
+        let allowed = length.mul_add(splat::<T, S>(simd, T::NOISE), lambda);
         // The first step is a change along the signal itself, from r = 0 to r = x.
         let mut stride = Stride { residual: one, direction: zero };
         let mut last_penalty = splat::<T, S>(simd, 1e30);
         self.lower.set(zero);
         for step in 1.. {
-            let join = self.next_to_join(simd, dictionary, &stride, least_slope);
-            let leave = self.next_to_leave(simd);
+            let join = self.next_to_join(simd, dictionary, &stride, [lambda, allowed]);
+            let leave = self.next_to_leave(simd, lambda);
             let penalty = join.penalty.max(leave.penalty).max(lambda);
             // The penalty rises only when rounding has led off the path, and off it the bound is void.
             let on_path = penalty.simd_le(last_penalty * T::from(1.0001));
@@ -162,11 +162,11 @@ impl<T: Real> Lars<T> {
             }
             let leaving = moving & leave.penalty.simd_gt(join.penalty);
             let joining = moving & !leaving;
-            let sign = self.pivot_on_atoms(simd, dictionary, joining, join.which);
+            let sign = self.pivot_on_atoms(simd, dictionary, joining, join.which, lambda);
             self.pivot_on_duals(simd, leaving, leave.which);
             let change_sq = self.orthogonalise(simd, joining);
-            let sound = moving & change_sq.simd_gt(splat::<T, S>(simd, T::NOISE * T::NOISE * 100.0));
-            self.turn_away(joining & !sound, join.which);
+            let sound = moving & change_sq.simd_gt(splat::<T, S>(simd, T::LEAST_NOVELTY.powi(2)));
+            self.turn_away(simd, joining & !sound, join.which, lambda);
             let per_change_sq = sound.select(one / change_sq, zero);
             stride = self.update(simd, joining, per_change_sq);
             self.vacate(simd, leaving & sound, leave.which);
@@ -179,19 +179,14 @@ impl<T: Real> Lars<T> {
     #[simd]
     pub(super) fn certify<S: Simd>(&mut self, simd: S, dictionary: &Dictionary, lambda: f32) {
         let lambda = splat::<T, S>(simd, lambda);
-        self.change.copy_from_slice(&self.signal);
-        let mut penalty = splat::<T, S>(simd, 0.0);
-        for (slot, atom) in self.slots.iter().zip(self.active.chunks_exact(self.signal.len())) {
-            let size = slot.beta.get(simd) - lambda * slot.delta.get(simd);
-            add_scaled(simd, &mut self.change, -size, atom);
-            penalty = size.abs().mul_add(lambda, penalty);
-        }
-        self.upper.set(dot(simd, &self.change, &self.change).mul_add(splat::<T, S>(simd, 0.5), penalty));
-
         self.pivot.copy_from_slice(&self.residual);
         add_scaled(simd, &mut self.pivot, lambda, &self.direction);
-        add_scaled(simd, &mut self.change, splat::<T, S>(simd, -1.0), &self.pivot);
-        self.drift.set(dot(simd, &self.change, &self.change).sqrt());
+        // The coefficients have gathered more error than the residual, so they are first refined against it.
+        self.measure_drift(simd, lambda);
+        for (slot, dual) in self.slots.iter_mut().zip(self.dual.chunks_exact(self.signal.len())) {
+            slot.beta.set(slot.beta.get(simd) + dot(simd, dual, &self.change));
+        }
+        self.measure_drift(simd, lambda);
         let mut largest = lambda;
         for block in dictionary.blocks() {
             for correlation in correlate(simd, block, &self.pivot) {
@@ -200,6 +195,21 @@ impl<T: Real> Lars<T> {
         }
         let shrink = lambda / largest;
         self.lower.set(self.dual_objective(simd, shrink, shrink * lambda));
+    }
+
+    /// Sets `upper` and `drift`, and leaves in `change` the code's true residual less the one in `pivot`.
+    #[inline(always)]
+    fn measure_drift<S: Simd>(&mut self, simd: S, lambda: Lanes<T, S>) {
+        self.change.copy_from_slice(&self.signal);
+        let mut penalty = splat::<T, S>(simd, 0.0);
+        for (slot, atom) in self.slots.iter().zip(self.active.chunks_exact(self.signal.len())) {
+            let size = slot.beta.get(simd) - lambda * slot.delta.get(simd);
+            add_scaled(simd, &mut self.change, -size, atom);
+            penalty = size.abs().mul_add(lambda, penalty);
+        }
+        self.upper.set(dot(simd, &self.change, &self.change).mul_add(splat::<T, S>(simd, 0.5), penalty));
+        add_scaled(simd, &mut self.change, splat::<T, S>(simd, -1.0), &self.pivot);
+        self.drift.set(dot(simd, &self.change, &self.change).sqrt());
     }
 
     #[inline(always)]
@@ -235,40 +245,42 @@ impl<T: Real> Lars<T> {
     }
 
     /// Brings the correlations up to date with the last step, and finds the first to reach the penalty.
+    /// Only those count that would end above `allowed`, which keeps the active atoms and their twins out.
     #[inline(always)]
     fn next_to_join<S: Simd>(
         &mut self,
         simd: S,
         dictionary: &Dictionary,
         stride: &Stride<Lanes<T, S>>,
-        least_slope: Lanes<T, S>,
+        [lambda, allowed]: [Lanes<T, S>; 2],
     ) -> Event<Lanes<T, S>> {
         let one = splat::<T, S>(simd, 1.0);
         let mut first = Event::never(simd);
         let mut index = splat::<T, S>(simd, 0.0);
+        let final_stride = stride.direction.mul_add(lambda, stride.residual);
         for (block, known) in dictionary.blocks().zip(self.correlations.chunks_exact_mut(Dictionary::BLOCK)) {
             for (change, known) in correlate(simd, block, &self.change).into_iter().zip(known) {
-                let residual = change.mul_add(stride.residual, known.residual.get(simd));
+                let residual = change.mul_add(final_stride, known.residual.get(simd));
                 let direction = change.mul_add(stride.direction, known.direction.get(simd));
                 known.residual.set(residual);
                 known.direction.set(direction);
-                // For an active atom or its twin this is 0 / 0; the floor keeps them out.
-                let slope = (-direction).mul_add(one.copysign(residual), one).max(least_slope);
-                first.consider(residual.abs() / slope, index);
+                let slope = (-direction).mul_add(one.copysign(residual), one).max(T::from(1e-12));
+                first.consider((residual.abs() - allowed) / slope, index);
                 index += one;
             }
         }
-        first
+        Event { penalty: first.penalty + lambda, ..first }
     }
 
-    /// Finds the first coefficient to shrink to zero.
+    /// Finds the first coefficient to shrink to zero. One that rounding has taken past zero goes at once.
     #[inline(always)]
-    fn next_to_leave<S: Simd>(&self, simd: S) -> Event<Lanes<T, S>> {
+    fn next_to_leave<S: Simd>(&self, simd: S, lambda: Lanes<T, S>) -> Event<Lanes<T, S>> {
         let zero = splat::<T, S>(simd, 0.0);
         let mut first = Event::never(simd);
         for (index, slot) in self.slots.iter().enumerate() {
             let delta = slot.delta.get(simd);
-            let penalty = delta.simd_lt(zero).select(slot.beta.get(simd) / delta, zero);
+            let at_end = slot.beta.get(simd) - lambda * delta;
+            let penalty = at_end.simd_lt(zero).select(at_end / delta.min(T::from(-1e-12)) + lambda, zero);
             first.consider(penalty, splat::<T, S>(simd, index as f32));
         }
         first
@@ -282,6 +294,7 @@ impl<T: Real> Lars<T> {
         dictionary: &Dictionary,
         joining: Mask<T, S>,
         indices: Lanes<T, S>,
+        lambda: Lanes<T, S>,
     ) -> Lanes<T, S> {
         for (lane, index) in indices.to_array().as_ref().iter().enumerate() {
             for (cell, &value) in self.pivot.iter_mut().zip(dictionary.atom((*index).into() as u32 as usize))
@@ -289,7 +302,9 @@ impl<T: Real> Lars<T> {
                 cell.set_lane(lane, value);
             }
         }
-        let sign = splat::<T, S>(simd, 1.0).copysign(dot(simd, &self.pivot, &self.residual));
+        let at_end =
+            dot(simd, &self.pivot, &self.direction).mul_add(lambda, dot(simd, &self.pivot, &self.residual));
+        let sign = splat::<T, S>(simd, 1.0).copysign(at_end);
         let sign = joining.select(sign, splat::<T, S>(simd, 0.0));
         for cell in &mut self.pivot {
             cell.set(cell.get(simd) * sign);
@@ -334,12 +349,14 @@ impl<T: Real> Lars<T> {
         dot(simd, &self.change, &self.change)
     }
 
-    /// An atom in the span of the active ones has no correlation with `r`; what called it in was rounding error.
+    /// An atom in the span of the active ones cannot be beyond λ; what called it in was rounding error.
     #[inline(always)]
-    fn turn_away<S: Simd>(&mut self, lanes: Mask<T, S>, atoms: Lanes<T, S>) {
+    fn turn_away<S: Simd>(&mut self, simd: S, lanes: Mask<T, S>, atoms: Lanes<T, S>, lambda: Lanes<T, S>) {
         if lanes.any_true() {
             for lane in (0..T::LANES).filter(|&lane| lanes.test(lane)) {
-                self.correlations[atoms[lane].into() as usize].residual.set_lane(lane, 0.0);
+                let correlation = &mut self.correlations[atoms[lane].into() as usize].residual;
+                let here = lanes & atoms.simd_eq(atoms[lane]);
+                correlation.set(here.select(lambda.copysign(correlation.get(simd)), correlation.get(simd)));
             }
         }
     }

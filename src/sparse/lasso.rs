@@ -8,7 +8,7 @@ use super::lars::Lars;
 use crate::simd;
 
 /// A loss is accepted when a dual bound proves it to within this share.
-pub(super) const TOLERANCE: f64 = 5e-5;
+pub(super) const TOLERANCE: f64 = 1e-4;
 /// A code is accepted when it meets the optimality conditions to within this share of λ.
 const DRIFT: f64 = 1e-3;
 

@@ -1,12 +1,13 @@
 //! A cheap sketch of an object, for telling whether it is the same one and whether it has moved.
 
-use crate::frame::{Frame, LabelImage, Vec3, View};
+use crate::frame::{DepthImage, Frame, Image, LabelImage, Vec3, View};
 
-/// A pixel of the object, and its depth.
+/// A pixel of the object, with its depth and its colour.
 #[derive(Clone, Copy)]
 struct Probe {
     at: (usize, usize),
     z_m: f32,
+    colour: Vec3,
 }
 
 #[derive(Clone)]
@@ -14,14 +15,14 @@ pub struct Look {
     pub(super) area_m2: f32,
     centre_m: Vec3,
     colour: Vec3,
-    /// How the brightness leans to the right and down, and how the depth does. They change as a thing turns.
-    tilt: [f32; 4],
+    /// The share of its outline behind which it may go on, because something nearer begins there.
+    pub(super) cover: f32,
     probes: Vec<Probe>,
 }
 
 impl Look {
-    /// `None` if the view has no depth.
-    pub fn of(view: &View) -> Option<Self> {
+    /// `depth` is that of the view's whole frame. `None` if the view has no depth.
+    pub fn of(view: &View, depth: &DepthImage) -> Option<Self> {
         let (bbox, pixels) = (view.bbox_px(), view.point_count());
         let stride = ((pixels as f32 / 600.0).sqrt() as usize).max(1);
         let grid = (0..bbox.height)
@@ -35,20 +36,13 @@ impl Look {
         let centre_m = samples.iter().map(|(_, point, _)| point).sum::<Vec3>() / count;
         let colour = samples.iter().map(|(.., colour)| colour).sum::<Vec3>() / count;
         let area_m2 = pixels as f32 * centre_m.z * centre_m.z / (view.intrinsics().fx * view.intrinsics().fy);
-        let mut tilt = [0.0; 4];
-        for (_, point, rgb) in &samples {
-            let (offset, brightness) =
-                ((point - centre_m) / area_m2.sqrt(), (rgb.sum() - colour.sum()) / (colour.sum() + 30.0));
-            let terms =
-                [offset.x * brightness, offset.y * brightness, offset.x * offset.z, offset.y * offset.z];
-            tilt.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term / count);
-        }
-        let probe = |&((x, y), point, _): &((usize, usize), Vec3, Vec3)| Probe {
+        let probe = |&((x, y), point, colour): &((usize, usize), Vec3, Vec3)| Probe {
             at: (bbox.x + x, bbox.y + y),
             z_m: point.z,
+            colour,
         };
-        let probes = samples.iter().step_by(samples.len().div_ceil(80) | 1).map(probe).collect();
-        Some(Self { area_m2, centre_m, colour, tilt, probes })
+        let probes = samples.iter().step_by(samples.len().div_ceil(200) | 1).map(probe).collect();
+        Some(Self { area_m2, centre_m, colour, cover: cover(view, depth), probes })
     }
 
     /// From 1 on, the two are not one thing in consecutive frames.
@@ -62,20 +56,23 @@ impl Look {
         ((new - old).add_scalar(-exposure).norm() / 0.3).max(exposure.abs() / 0.6)
     }
 
-    /// Whether the difference is more than a camera's noise.
-    pub(super) fn has_moved(&self, other: &Self) -> bool {
-        let noise = 0.001 / self.area_m2.sqrt();
-        let has_turned = self.tilt.iter().zip(other.tilt).any(|(old, new)| (old - new).abs() > 0.012 + noise);
-        has_turned
-            || (self.centre_m - other.centre_m).norm() > 0.008 * self.centre_m.z
-            || self.change(other) > 0.12 + 4.0 * noise
+    /// Whether `frame`, in which the object looks like `now`, differs by more than a camera's noise.
+    pub(super) fn has_moved(&self, now: &Self, frame: &Frame) -> bool {
+        let differs = |probe: &Probe| {
+            let z_m = f32::from(frame.depth()[probe.at]) * frame.intrinsics().depth_unit_m;
+            let colour = Vec3::from(frame.rgb()[probe.at].map(f32::from));
+            (z_m > 0.0 && (z_m - probe.z_m).abs() > 0.004 + 0.008 * z_m * z_m)
+                || (colour - probe.colour).norm() > 45.0
+        };
+        self.share(frame.depth(), differs) > 0.1
+            || (self.centre_m - now.centre_m).norm() > 0.008 * self.centre_m.z
     }
 
-    /// The share of the object in front of which there now is something, other than the segment labelled `own`.
-    pub(super) fn covered_share(&self, frame: &Frame, labels: &LabelImage, own: u16) -> f32 {
-        self.share(labels, |probe| {
+    /// The share of the object's place in front of which there now is something.
+    pub(super) fn hidden_share(&self, frame: &Frame) -> f32 {
+        self.share(frame.depth(), |probe| {
             let z_m = f32::from(frame.depth()[probe.at]) * frame.intrinsics().depth_unit_m;
-            z_m > 0.0 && z_m < probe.z_m - 0.025 && (own == 0 || labels[probe.at] != own)
+            z_m > 0.0 && z_m < probe.z_m - 0.025
         })
     }
 
@@ -84,9 +81,37 @@ impl Look {
         self.share(labels, |probe| labels[probe.at] != 0)
     }
 
-    fn share(&self, labels: &LabelImage, test: impl Fn(&Probe) -> bool) -> f32 {
+    fn share(&self, frame: &Image<u16>, test: impl Fn(&Probe) -> bool) -> f32 {
         let in_frame =
-            self.probes.iter().filter(|probe| probe.at.0 < labels.width() && probe.at.1 < labels.height());
+            self.probes.iter().filter(|probe| probe.at.0 < frame.width() && probe.at.1 < frame.height());
         in_frame.filter(|probe| test(probe)).count() as f32 / self.probes.len() as f32
     }
+}
+
+/// Walks outward from both ends of some rows and columns, across any shadow, to the first depth reading.
+fn cover(view: &View, depth: &DepthImage) -> f32 {
+    const LINES: usize = 16;
+    const WIDEST_SHADOW_PX: usize = 80;
+    let (bbox, unit_m) = (view.bbox_px(), view.intrinsics().depth_unit_m);
+    let (mut ends, mut covered) = (0.0, 0.0);
+    for (dx, dy) in [(1, 0), (-1, 0), (0, 1), (0, -1)] {
+        let (lines, length) = if dy == 0 { (bbox.height, bbox.width) } else { (bbox.width, bbox.height) };
+        for line in (0..LINES).map(|index| (2 * index + 1) * lines / (2 * LINES)) {
+            let inward = (0..length).map(|step| if dx + dy > 0 { length - 1 - step } else { step });
+            let mut pixels = inward.map(|along| if dy == 0 { (along, line) } else { (line, along) });
+            let Some(((x, y), end)) = pixels.find_map(|(x, y)| Some(((x, y), view.point(x, y)?))) else {
+                continue;
+            };
+            let outward = (3..WIDEST_SHADOW_PX as isize).map(|step| {
+                ((bbox.x + x).wrapping_add_signed(dx * step), (bbox.y + y).wrapping_add_signed(dy * step))
+            });
+            let beyond = outward
+                .take_while(|&(x, y)| x < depth.width() && y < depth.height())
+                .map(|at| depth[at])
+                .find(|&reading| reading != 0);
+            ends += 1.0;
+            covered += f32::from(beyond.is_some_and(|reading| f32::from(reading) * unit_m < end.z - 0.05));
+        }
+    }
+    covered / f32::max(ends, 1.0)
 }

@@ -19,6 +19,8 @@ use crate::segment::Segment;
 
 /// A track is reported from this sighting on, which keeps specks of noise out.
 const CONFIRMING_SIGHTINGS: u32 = 3;
+/// A track that has not moved for this many frames is still.
+const STILL_FRAMES: u32 = 5;
 /// A camera that is slower than this has its word taken at once.
 const SLOW_FRAME: Duration = Duration::from_millis(200);
 const FORGET_MISSING: Duration = Duration::from_millis(300);
@@ -49,6 +51,8 @@ pub struct Track {
     first_sure_pose: u32,
     look: Look,
     look_at_pose: Look,
+    /// Its [`Look::cover`] when it is as plain to see as it gets.
+    usual_cover: f32,
     votes: Votes,
     sightings: u32,
     still_frames: u32,
@@ -69,7 +73,10 @@ impl Track {
 
     /// It is in view, it does not move, and its answer is in.
     fn is_settled(&self) -> bool {
-        self.label.is_some() && !self.is_covered && self.still_frames >= 2 && self.votes.is_decided()
+        self.label.is_some()
+            && !self.is_covered
+            && self.still_frames >= STILL_FRAMES
+            && self.votes.is_decided()
     }
 }
 
@@ -82,8 +89,8 @@ pub struct Match {
     pub first_sure_pose: u32,
     /// Nothing is in front of it.
     pub is_whole: bool,
-    /// Whether [`Tracker::conclude`] wants its identity.
-    pub is_wanted: bool,
+    /// How badly [`Tracker::conclude`] wants its identity, if at all. Higher is sooner.
+    pub urgency: Option<u32>,
 }
 
 /// An identity for a track, and how many votes it counts for.
@@ -128,6 +135,11 @@ impl Tracker {
         self.tracks.iter().filter(|track| track.announced.is_some())
     }
 
+    /// The latest frame came long after the one before.
+    pub fn is_slow(&self) -> bool {
+        self.is_slow
+    }
+
     pub fn is_alive(&self, id: u64) -> bool {
         self.tracks.iter().any(|track| track.id == id)
     }
@@ -152,7 +164,7 @@ impl Tracker {
     pub fn associate(&mut self, frame: &Frame, labels: &LabelImage, sightings: Vec<Sighting>) -> Vec<Match> {
         let since = |earlier: SystemTime| frame.time.duration_since(earlier).unwrap_or_default();
         self.is_slow = self.last_frame.replace(frame.time).is_some_and(|last| since(last) > SLOW_FRAME);
-        let owners = self.pair_up(frame, labels, &sightings);
+        let owners = self.pair_up(&sightings);
         for track in &mut self.tracks {
             track.label = None;
         }
@@ -160,16 +172,24 @@ impl Tracker {
         for (sighting, owner) in sightings.into_iter().zip(owners) {
             let index = owner.unwrap_or_else(|| self.begin(&sighting, frame.time));
             let track = &mut self.tracks[index];
-            let is_covered = track.look.covered_share(frame, labels, sighting.segment.label) > 0.12;
-            track.see(sighting, frame.time, is_covered && since(track.last_whole) < ACCEPT_COVERED);
+            let is_covered =
+                track.is_more_covered(&sighting.look) && since(track.last_whole) < ACCEPT_COVERED;
+            track.see(sighting, frame, is_covered);
             let is_due =
                 !track.votes.is_decided() || track.frames_since_vote >= RECHECK_FRAMES || track.is_in_doubt;
+            // Most specks never get a second sighting, so a first one is at the back of the queue.
+            let is_new = track.votes.is_empty() && (track.sightings > 1 || self.is_slow);
+            let urgency = if is_new || (track.is_in_doubt && !track.votes.is_empty()) {
+                u32::MAX
+            } else {
+                track.frames_since_vote
+            };
             matches.push(Match {
                 track: track.id,
                 pose: track.pose,
                 first_sure_pose: track.first_sure_pose,
                 is_whole: !track.is_covered,
-                is_wanted: is_due && !track.is_covered,
+                urgency: (is_due && !track.is_covered).then_some(urgency),
             });
         }
         let is_over = |track: &mut Track| {
@@ -178,7 +198,7 @@ impl Tracker {
             }
             (track.is_in_doubt, track.still_frames) = (true, 0);
             let has_successor = || track.look.taken_share(labels) > 0.5;
-            track.is_covered = track.look.covered_share(frame, labels, 0) > 0.3;
+            track.is_covered = track.look.hidden_share(frame) > 0.3;
             let patience = if track.is_covered { FORGET_HIDDEN } else { FORGET_MISSING };
             track.announced.is_none()
                 || since(track.last_seen) > patience
@@ -192,7 +212,11 @@ impl Tracker {
     pub fn conclude(&mut self, ballots: Vec<Ballot>) -> Vec<(Change, Track)> {
         for Ballot { track: id, identity, weight } in ballots {
             let Some(track) = self.tracks.iter_mut().find(|track| track.id == id) else { continue };
-            if std::mem::take(&mut track.is_in_doubt) && track.votes.is_contradicted_by(&identity) {
+            let was_in_doubt = std::mem::take(&mut track.is_in_doubt);
+            if was_in_doubt && identity.id != track.identity().id {
+                track.votes.put_on_probation();
+            }
+            if was_in_doubt && track.votes.is_contradicted_by(&identity) {
                 // Something else has been put in its place: a new track, which owes the old one nothing.
                 self.ended.push(track.clone());
                 self.last_id += 1;
@@ -222,7 +246,7 @@ impl Tracker {
     }
 
     /// For each sighting, the index of its track. The likeliest pairs are made first.
-    fn pair_up(&self, frame: &Frame, labels: &LabelImage, sightings: &[Sighting]) -> Vec<Option<usize>> {
+    fn pair_up(&self, sightings: &[Sighting]) -> Vec<Option<usize>> {
         let mut pairs = Vec::new();
         for (index, track) in self.tracks.iter().enumerate() {
             for (other, sighting) in sightings.iter().enumerate() {
@@ -232,8 +256,8 @@ impl Tracker {
                     continue;
                 }
                 // A part of a thing is smaller than the whole, and may have only some of its colours.
-                let is_part = sighting.look.area_m2 < track.look.area_m2
-                    && track.look.covered_share(frame, labels, sighting.segment.label) > 0.12;
+                let is_part =
+                    sighting.look.area_m2 < track.look.area_m2 && track.is_more_covered(&sighting.look);
                 let difference = if is_part {
                     0.5 * track.look.colour_change(&sighting.look)
                 } else {
@@ -265,6 +289,7 @@ impl Tracker {
             first_sure_pose: 0,
             look: sighting.look.clone(),
             look_at_pose: sighting.look.clone(),
+            usual_cover: sighting.look.cover,
             votes: Votes::default(),
             sightings: 0,
             still_frames: 0,
@@ -279,7 +304,12 @@ impl Tracker {
 }
 
 impl Track {
-    fn see(&mut self, sighting: Sighting, time: SystemTime, is_covered: bool) {
+    fn is_more_covered(&self, look: &Look) -> bool {
+        look.cover > self.usual_cover + 0.1
+    }
+
+    fn see(&mut self, sighting: Sighting, frame: &Frame, is_covered: bool) {
+        let time = frame.time;
         (self.label, self.last_seen, self.is_covered) = (Some(sighting.segment.label), time, is_covered);
         self.sightings += 1;
         self.frames_since_vote += 1;
@@ -287,11 +317,16 @@ impl Track {
             (self.is_in_doubt, self.still_frames) = (true, 0);
             return;
         }
-        self.is_in_doubt |= self.look.change(&sighting.look) > 0.35;
+        // It follows slowly, or a hand that creeps in would never be noticed.
+        let is_accepted = self.is_more_covered(&sighting.look);
+        self.usual_cover += (sighting.look.cover - self.usual_cover) * if is_accepted { 1.0 } else { 0.02 };
+        let has_moved = self.look_at_pose.has_moved(&sighting.look, frame);
+        self.is_in_doubt |=
+            self.look.change(&sighting.look) > 0.35 || (has_moved && self.still_frames >= STILL_FRAMES);
         self.still_frames += 1;
-        if self.is_in_doubt || self.look_at_pose.has_moved(&sighting.look) {
+        if self.is_in_doubt || has_moved {
             (self.pose, self.still_frames, self.look_at_pose) = (self.pose + 1, 0, sighting.look.clone());
-            self.frames_since_vote = RECHECK_FRAMES;
+            self.frames_since_vote = self.frames_since_vote.max(RECHECK_FRAMES);
             self.first_sure_pose = if self.is_in_doubt { self.pose } else { self.first_sure_pose };
         }
         (self.segment, self.look, self.last_whole) = (sighting.segment.clone(), sighting.look, time);

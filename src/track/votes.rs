@@ -41,6 +41,11 @@ impl Votes {
         self.ballots.clear();
     }
 
+    /// Keeps only the latest ballot, so that two against it overturn the verdict.
+    pub fn put_on_probation(&mut self) {
+        self.ballots.drain(..self.ballots.len().saturating_sub(1));
+    }
+
     /// Whether the verdict has a name that `identity` neither gives nor narrowly misses.
     pub fn is_contradicted_by(&self, identity: &Identity) -> bool {
         let first = identity.candidates.first();

@@ -153,7 +153,7 @@ fn a_new_mug_is_a_mug_but_none_that_is_known() {
 #[test]
 fn a_rejection_says_whether_the_object_is_cut_off_or_too_small() {
     let bench = Bench::taught();
-    let scene = Scene::table().with(&catalogue::object("tea box").unwrap(), [0.43, 0.0, 0.0], 0.0);
+    let scene = Scene::table().with(&catalogue::object("tea box").unwrap(), [0.47, 0.0, 0.0], 0.0);
     write_frame(&bench.path("edge"), "0", &scene.shoot(1).frame).unwrap();
     assert_eq!(bench.json(&["classify", "edge"])[0]["objects"][0]["reason"], "cut_off");
 
@@ -241,7 +241,7 @@ fn segment_writes_a_label_image_for_each_frame_and_spares_the_recording() {
 #[test]
 fn a_background_and_a_workspace_each_narrow_what_is_reported() {
     let bench = Bench::taught();
-    let clutter = Scene::table().with(&catalogue::object("soup can").unwrap(), [0.2, 0.0, 0.0], 0.0);
+    let clutter = Scene::table().with(&catalogue::object("spotted mug").unwrap(), [0.2, 0.0, 0.0], 0.0);
     write_frame(&bench.path("before"), "0", &clutter.shoot(1).frame).unwrap();
     write_frame(
         &bench.path("after"),

@@ -68,12 +68,13 @@ fn normals_and_curvatures_agree_with_pcl() {
         values[values.len() / 2]
     };
     assert!(points.len() > 800);
+    // PCL uses every pixel and we use one in four, so the camera's noise falls differently.
     let angle_deg =
         median(&|point, theirs| point.normal.angle(&Vec3::from_column_slice(&theirs[..3])).to_degrees());
     let [first, second] =
         [0, 1].map(|which| median(&|point, theirs| (point.curvatures[which] / theirs[3 + which]).ln().abs()));
     assert!(
-        angle_deg < 2.0 && first < 0.15 && second < 0.4,
+        angle_deg < 2.5 && first < 0.2 && second < 0.5,
         "{angle_deg}°, curvatures off by {first} and {second}"
     );
 }

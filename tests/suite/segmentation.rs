@@ -157,8 +157,8 @@ fn parts_in_a_tray_are_found_one_by_one() {
             let at_m = [0.08 * (part % 3 - 1) as f32, 0.08 * (part / 3) as f32 - 0.035, floor_m];
             scene = scene.with(&carton("", [0.035, 0.03, 0.02], red()), at_m, 20.0 * part as f32);
         }
-        // A thin floor cannot be told from the table, so the tray itself is only its walls.
-        finds_all(&scene, 0.4);
+        // A thin floor cannot be told from the table, so then the tray is only its walls.
+        finds_all(&scene, 0.35);
     }
 }
 

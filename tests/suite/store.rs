@@ -52,7 +52,12 @@ fn views_come_back_as_they_went_in() {
 fn a_kill_during_teaching_leaves_the_old_state_or_the_new() {
     let bench = Bench::new();
     let teach = |name: &str| {
-        bench.command(&["teach", &fixture("tea-box"), "--name", name]).stdout(Stdio::null()).spawn().unwrap()
+        bench
+            .command(&["teach", &fixture("tea-box"), "--name", name])
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap()
     };
     let start = Instant::now();
     assert!(teach("first").wait().unwrap().success());

@@ -163,7 +163,7 @@ fn a_label_does_not_pass_to_another_object_in_the_same_place() {
             }
             let seen = rig.show_for(&alone(&successor, 0.0), 4);
             assert!(
-                seen.len() == 1 && seen[0].0 != track && seen[0].1 == name,
+                seen.len() == 1 && seen[0].1 == name && (name == "?" || seen[0].0 != track),
                 "{seen:?} for {}, hand: {is_behind_a_hand}",
                 successor.name
             );

@@ -20,10 +20,10 @@ use crate::frame::View;
 use crate::methods::{Descriptor, Member, Method, Trained};
 use crate::simd;
 
-/// The limit for a name lets in this share of a taught object's new views.
-const NAMED_SHARE: f32 = 0.9;
+/// The limit for a name lets in this share of a taught object's new views: without the model, and with it.
+const NAMED_SHARES: [f32; 2] = [0.91, 0.93];
 /// The limit for a category keeps out this share of the views of objects whose category was never taught.
-const REFUSED_SHARE: f32 = 0.9;
+const REFUSED_SHARE: f32 = 0.8;
 
 /// One object of the set that the constants are fitted to.
 pub struct Specimen {
@@ -118,7 +118,8 @@ impl Fitted {
             mean(objects.iter().filter_map(|object| object.get(STATISTICS)?.atom(1).try_into().ok()));
 
         let method = fitted.method();
-        fitted.limits = [span(MODEL).start, span(MODEL).end].map(|length| {
+        fitted.limits = [0, 1].map(|with_model| {
+            let length = [span(MODEL).start, span(MODEL).end][with_model];
             let tests: Vec<(usize, &[f32])> = tests().map(|(index, test)| (index, &test[..length])).collect();
             let foreign = |&(index, test): &(usize, &[f32])| {
                 let others: Vec<_> = categories
@@ -129,7 +130,10 @@ impl Fitted {
                 method.best(Level::Category, test, &others)[0].excess
             };
             let category = quantile(tests.iter().map(foreign).collect(), 1.0 - REFUSED_SHARE);
-            Limits { category, ..object_limits(&method, &tests, &objects, &from_one_height) }
+            Limits {
+                category,
+                ..object_limits(&method, &tests, NAMED_SHARES[with_model], &objects, &from_one_height)
+            }
         });
         fitted
     }
@@ -159,6 +163,7 @@ fn raw_blocks(specimen: &Specimen, index: usize, model: &Dino) -> Sets<Vec<Vec<f
 fn object_limits(
     method: &Fused,
     tests: &[(usize, &[f32])],
+    named_share: f32,
     objects: &[Arc<Trained>],
     from_one_height: &[Arc<Trained>],
 ) -> Limits {
@@ -166,16 +171,17 @@ fn object_limits(
         method.own_excess(&method.misfit(Level::Object, test, index, &objects[index]), &objects[index])
     };
     let object =
-        quantile(tests.iter().map(|&(index, test)| own_excess(index, test, objects)).collect(), NAMED_SHARE);
+        quantile(tests.iter().map(|&(index, test)| own_excess(index, test, objects)).collect(), named_share);
 
-    // Each view is put to the library as it is, and to one that lacks its object: strangers are as common as friends.
+    // Each view is put to the library as it is, and to one that lacks its object. The second counts
+    // twice, because a user's objects come in closer pairs than this set's do.
     let (mut known, mut leads) = (Vec::new(), Vec::new());
     for objects in [objects, from_one_height] {
         for &(index, test) in tests {
             let best = method.best(Level::Object, test, objects);
             let rival = if best[0].index == index { best[1] } else { best[0] };
             known.push((object - own_excess(index, test, objects), true));
-            known.push((object - own_excess(rival.index, test, objects), false));
+            known.extend([(object - own_excess(rival.index, test, objects), false); 2]);
             let lead = rival.excess - method.misfit(Level::Object, test, index, &objects[index]).excess;
             leads.extend([(lead, true), (-lead, false)]);
         }

@@ -34,6 +34,9 @@ const MOST_CATEGORY_ATOMS: usize = 32;
 const STATISTICS: &str = "statistics";
 /// An object that varies more than most gets a wider limit. This is how much of the limit follows its own losses.
 const OWN_SHARE: f32 = 0.3;
+/// Added to each block's loss, in units of the typical one. Without it, a perfect match of size would
+/// excuse another pattern.
+const FLOOR: f32 = 0.15;
 /// The first of two candidates is named if it is at least this likely to be the right one of the two.
 const LEAST_LEAD: f32 = 0.65;
 
@@ -89,7 +92,11 @@ impl Fused {
             Level::Object => (&self.fitted.object_losses, limits.object),
             Level::Category => (&self.fitted.category_losses, limits.category),
         };
-        Misfit { index, excess: level.mean(blocks, |block| losses[block] - typical[block]) - limit, blocks }
+        Misfit {
+            index,
+            excess: level.mean(blocks, |block| ((losses[block] - typical[block]).exp() + FLOOR).ln()) - limit,
+            blocks,
+        }
     }
 
     fn best(&self, level: Level, descriptor: &[f32], among: &[Arc<Trained>]) -> Vec<Misfit> {
@@ -111,7 +118,8 @@ impl Fused {
             return misfit.excess;
         };
         let leeway = |block: usize| {
-            (1.0 - OWN_SHARE + OWN_SHARE * (own[block] - self.fitted.own_losses[block]).exp().min(4.0)).ln()
+            let variation = (own[block] - self.fitted.own_losses[block]).exp().min(4.0);
+            (1.0 + OWN_SHARE * (variation - 1.0) / (1.0 + FLOOR)).ln()
         };
         misfit.excess - Level::Object.mean(misfit.blocks, leeway)
     }
