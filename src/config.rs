@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use crate::library::{MethodName, Recipe};
 use crate::methods::CovarianceSettings;
-use crate::{formats, model, segment};
+use crate::{camera, formats, model, segment, turntable};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -23,7 +23,8 @@ pub struct Config {
     pub data: Option<PathBuf>,
     pub method: MethodName,
     pub server: Server,
-    pub camera: Camera,
+    pub camera: camera::Settings,
+    pub turntable: turntable::Settings,
     pub model: model::Settings,
     pub segment: segment::Settings,
     pub covariance: CovarianceSettings,
@@ -38,29 +39,6 @@ pub struct Server {
 impl Default for Server {
     fn default() -> Self {
         Self { listen: ([127, 0, 0, 1], 7340).into() }
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Camera {
-    pub source: Option<Source>,
-}
-
-/// Where frames come from.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(from = "String")]
-pub enum Source {
-    Sim,
-    Recording(PathBuf),
-}
-
-impl From<String> for Source {
-    fn from(text: String) -> Self {
-        match text.as_str() {
-            "sim" => Self::Sim,
-            _ => Self::Recording(text.into()),
-        }
     }
 }
 
@@ -82,10 +60,14 @@ impl Config {
         let mut config: Self = toml::from_str(&formats::text(&bytes))
             .map_err(|cause| Error::Syntax { path: path.into(), cause: cause.into() })?;
         let recording = match &mut config.camera.source {
-            Some(Source::Recording(recording)) => Some(recording),
+            camera::Source::Path(recording) => Some(recording),
             _ => None,
         };
-        for named in [config.data.as_mut(), Some(&mut config.model.folder), recording].into_iter().flatten() {
+        for named in
+            [config.data.as_mut(), Some(&mut config.model.folder), recording, config.camera.driver.as_mut()]
+                .into_iter()
+                .flatten()
+        {
             *named = match (named.strip_prefix("~"), dirs::home_dir()) {
                 (Ok(rest), Some(home)) => home.join(rest),
                 _ => path.parent().unwrap_or(Path::new("")).join(&named),
@@ -122,7 +104,7 @@ mod tests {
             .map(|line| line.strip_prefix('#').filter(|rest| !rest.starts_with(' ')).unwrap_or(line));
         let config: Config = toml::from_str(&switched_on.collect::<Vec<_>>().join("\n")).unwrap();
         assert!(
-            config.data.is_some() && config.segment.workspace.is_some() && config.camera.source.is_some()
+            config.data.is_some() && config.segment.workspace.is_some() && config.turntable.kind.is_some()
         );
     }
 }

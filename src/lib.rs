@@ -31,6 +31,7 @@ pub mod capture;
 pub mod cli;
 pub mod config;
 pub mod describe;
+pub mod devices;
 mod durable;
 pub mod formats;
 pub mod frame;
@@ -46,6 +47,7 @@ pub mod sim;
 pub mod simd;
 pub mod sparse;
 pub mod track;
+pub mod turntable;
 
 /// Property tests try the same cases on every run.
 #[cfg(test)]

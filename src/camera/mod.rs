@@ -1,12 +1,21 @@
 //! Sources of frames.
 
+mod child;
+pub mod driver;
 mod replay;
+mod settings;
 mod simulated;
+mod supervised;
+pub mod wire;
 
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
+
 pub use replay::Replay;
-pub use simulated::{Simulated, SimulatedRig};
+pub use settings::{KinectSettings, Mains, Mode, Preset, RealSenseSettings, Settings, Source};
+pub use simulated::Simulated;
+pub use supervised::Supervised;
 
 use crate::frame::Frame;
 
@@ -15,9 +24,30 @@ use crate::frame::Frame;
 #[error("{0}")]
 pub struct Blind(pub String);
 
+/// What a driver says of the device that it has opened.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct DeviceInfo {
+    pub model: String,
+    pub serial: Option<String>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Health {
+    pub device: Option<DeviceInfo>,
+    /// How often its driver has had to be started again.
+    pub restarts: u64,
+    /// Frames that it took and that never arrived.
+    pub frames_lost: u64,
+}
+
 pub trait Camera: Send {
     /// What `status` calls it.
     fn name(&self) -> String;
+
+    fn health(&self) -> Health {
+        Health::default()
+    }
 
     /// Waits a fraction of a second at most; `None` means that no frame came in that time.
     /// After an error it is simply asked again, and mends itself if it can.

@@ -43,27 +43,32 @@ impl Contender {
     }
 }
 
+/// What is on the platter, largest first. Where there is no platter, what is nearest the middle of the picture.
+pub(super) fn by_likelihood<'a>(frame: &Frame, segmentation: &'a Segmentation) -> Vec<&'a Segment> {
+    let mut segments: Vec<&Segment> = segmentation.segments.iter().collect();
+    if segmentation.surface.is_some_and(|surface| surface.platter.is_some()) {
+        segments.retain(|segment| segment.on_platter);
+    } else {
+        let off_centre = |segment: &Segment| {
+            let (bbox, [width, height]) = (segment.bbox_px, frame.depth().size());
+            let distance = (2.0 * bbox.x as f32 + bbox.width as f32 - width as f32)
+                .hypot(2.0 * bbox.y as f32 + bbox.height as f32 - height as f32)
+                / 2.0;
+            // Measured from its edge, so that a crumb beside a large object does not come first.
+            distance - 0.5 * (bbox.area() as f32).sqrt()
+        };
+        segments.sort_by(|a, b| off_centre(a).total_cmp(&off_centre(b)));
+    }
+    segments
+}
+
 /// The objects of one frame that may be meant, likeliest first.
 pub struct Contenders(Result<Vec<Contender>, LeftOut>);
 
 impl Contenders {
-    /// What is on the platter, largest first. Where there is no platter, what is nearest the middle of the picture.
     pub fn of(frame: &Frame, segmentation: &Segmentation) -> Self {
         let Some(surface) = segmentation.surface else { return Self(Err(LeftOut::NoTable)) };
-        let mut segments: Vec<&Segment> = segmentation.segments.iter().collect();
-        if surface.platter.is_some() {
-            segments.retain(|segment| segment.on_platter);
-        } else {
-            let off_centre = |segment: &Segment| {
-                let (bbox, [width, height]) = (segment.bbox_px, frame.depth().size());
-                let distance = (2.0 * bbox.x as f32 + bbox.width as f32 - width as f32)
-                    .hypot(2.0 * bbox.y as f32 + bbox.height as f32 - height as f32)
-                    / 2.0;
-                // Measured from its edge, so that a crumb beside a large object does not come first.
-                distance - 0.5 * (bbox.area() as f32).sqrt()
-            };
-            segments.sort_by(|a, b| off_centre(a).total_cmp(&off_centre(b)));
-        }
+        let segments = by_likelihood(frame, segmentation);
         if segments.is_empty() {
             return Self(Err(if surface.platter.is_some() { LeftOut::EmptyPlatter } else { LeftOut::Empty }));
         }

@@ -2,7 +2,7 @@ use clap::Args;
 
 use super::Context;
 use super::serve::{DaemonFlags, serve};
-use crate::camera::SimulatedRig;
+use crate::camera::Simulated;
 use crate::capture::{Contenders, pick};
 use crate::frame::View;
 use crate::library::{Library, Store};
@@ -41,7 +41,7 @@ pub(super) fn run(
     Library::load(&store, context.recipe(&daemon.method).method()?, output)?;
     output.end_stage();
     tracing::info!("taught {} objects; the {STRANGER} is a stranger", models.len());
-    serve(context, daemon, store, Box::new(SimulatedRig::default().camera()), listener)
+    serve(context, daemon, store, Box::new(Simulated::new(show::at)), None, listener)
 }
 
 /// One turn on the platter for each height of the camera.

@@ -2,13 +2,19 @@
 
 mod background;
 mod classify;
+mod client;
 mod demo;
+mod devices;
+mod manual;
 mod model;
 mod objects;
 mod output;
+mod record;
+mod rig;
 mod segment;
 mod serve;
 mod teach;
+mod turntable;
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
@@ -58,6 +64,15 @@ enum Command {
     /// Declare what a camera sees to be background, or undo that
     #[command(subcommand)]
     Background(background::Command),
+    /// Write a camera's frames to a folder, without loss
+    Record(record::Arguments),
+    /// Move, stop and calibrate the turntable
+    Turntable(turntable::Arguments),
+    /// List cameras and serial ports, and say what blocks each
+    Devices,
+    /// Write the man pages and the shell completions to a folder
+    #[command(hide = true)]
+    Manual { folder: PathBuf },
     /// Get the DINOv2 model
     #[command(subcommand)]
     Model(model::Command),
@@ -146,19 +161,36 @@ pub fn main() -> ExitCode {
     }
 }
 
+/// A data folder that is set-group-id and writable by its group, as the service's is, is shared: what one user
+/// creates there, the others and the daemon have to be able to change.
+fn share_with_group(data: &std::path::Path) {
+    use std::os::unix::fs::PermissionsExt;
+
+    use rustix::fs::Mode;
+    use rustix::process::umask;
+    if data.metadata().is_ok_and(|folder| folder.permissions().mode() & 0o2020 == 0o2020) {
+        umask(umask(Mode::empty()) & !Mode::RWXG);
+    }
+}
+
 fn run(Cli { data, config, json, command }: Cli) -> anyhow::Result<()> {
     let mut config = Config::find(config.as_deref())?;
     let is_data_named = data.is_some();
     config.data = data.or(config.data);
+    share_with_group(&config.data_folder());
     let context = Context { config, output: Output::new(json) };
     match command {
         Command::Demo(arguments) => demo::run(&context, &arguments, is_data_named),
-        Command::Serve(arguments) => serve::run(&context, arguments),
+        Command::Serve(arguments) => serve::run(&context, &arguments),
         Command::Teach(arguments) => teach::run(&context, &arguments),
         Command::Classify(arguments) => classify::run(&context, &arguments),
         Command::Segment(arguments) => segment::run(&context, &arguments),
         Command::Objects(command) => objects::run(&context, command),
         Command::Background(command) => background::run(&context, &command),
+        Command::Record(arguments) => record::run(&context, &arguments),
+        Command::Turntable(arguments) => turntable::run(&context, &arguments),
+        Command::Devices => devices::run(&context),
+        Command::Manual { folder } => manual::write(&folder),
         Command::Model(command) => model::run(&context, &command),
     }?;
     context.output.finish()

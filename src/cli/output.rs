@@ -2,7 +2,8 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use comfy_table::{Table, presets};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
@@ -14,13 +15,19 @@ pub(super) struct Output {
     pub is_json: bool,
     bar: ProgressBar,
     failures: AtomicUsize,
+    is_interrupted: Arc<AtomicBool>,
 }
 
 impl Output {
     pub fn new(is_json: bool) -> Self {
         let style = ProgressStyle::with_template("{msg:20} {wide_bar} {percent:>3}% {eta:>4}")
             .expect("the template is valid");
-        Self { is_json, bar: ProgressBar::hidden().with_style(style), failures: AtomicUsize::new(0) }
+        Self {
+            is_json,
+            bar: ProgressBar::hidden().with_style(style),
+            failures: AtomicUsize::new(0),
+            is_interrupted: Arc::default(),
+        }
     }
 
     pub fn line(&self, text: impl Display) -> io::Result<()> {
@@ -49,6 +56,14 @@ impl Output {
         outcome.map_err(report).ok()
     }
 
+    /// From now on Ctrl-C and the like only cancel the work, so that it can stop a motor or finish its files.
+    pub fn catch_signals(&self) -> io::Result<()> {
+        use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+        [SIGINT, SIGTERM, SIGHUP]
+            .into_iter()
+            .try_for_each(|signal| signal_hook::flag::register(signal, self.is_interrupted.clone()).map(drop))
+    }
+
     pub fn end_stage(&self) {
         self.bar.finish_and_clear();
         self.bar.set_draw_target(ProgressDrawTarget::hidden());
@@ -75,6 +90,10 @@ impl Progress for Output {
         self.bar.set_length(steps as u64);
         self.bar.set_message(stage.to_owned());
         self.bar.set_draw_target(ProgressDrawTarget::stderr());
+    }
+
+    fn is_cancelled(&self) -> bool {
+        self.is_interrupted.load(Ordering::SeqCst)
     }
 
     fn advance(&self, steps: usize) {

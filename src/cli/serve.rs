@@ -3,18 +3,18 @@ use std::net::{SocketAddr, TcpListener};
 use anyhow::Context as _;
 use clap::Args;
 
+use super::rig::{Rig, RigFlags};
 use super::{Context, MethodFlags, Usage};
-use crate::camera::{Camera, Replay, SimulatedRig};
-use crate::config::Source;
+use crate::camera::Camera;
 use crate::library::{Library, Store};
 use crate::pipeline::{Pipeline, Station};
+use crate::turntable::Drive;
 use crate::{http, simd};
 
 #[derive(Args)]
 pub(super) struct Arguments {
-    /// Where frames come from: `sim`, or the folder of a recording, which is looped at 30 frames a second
-    #[arg(long)]
-    source: Option<Source>,
+    #[command(flatten)]
+    rig: RigFlags,
     #[command(flatten)]
     daemon: DaemonFlags,
 }
@@ -48,16 +48,10 @@ impl DaemonFlags {
     }
 }
 
-pub(super) fn run(context: &Context, Arguments { source, daemon }: Arguments) -> anyhow::Result<()> {
-    let camera: Box<dyn Camera> = match source.or_else(|| context.config.camera.source.clone()) {
-        Some(Source::Sim) => Box::new(SimulatedRig::default().camera()),
-        Some(Source::Recording(path)) => Box::new(Replay::open(&path)?),
-        None => anyhow::bail!(Usage(
-            "say where frames come from: --source sim, or --source with the folder of a recording".into()
-        )),
-    };
-    let listener = daemon.bind(context)?;
-    serve(context, &daemon, context.store()?, camera, listener)
+pub(super) fn run(context: &Context, Arguments { rig, daemon }: &Arguments) -> anyhow::Result<()> {
+    let (rig, store) = (Rig::new(context, rig), context.store()?);
+    let (camera, turntable) = (rig.own_camera()?, rig.own_turntable(&store)?);
+    serve(context, daemon, store, camera, turntable, daemon.bind(context)?)
 }
 
 /// Runs the daemon until it is told to stop.
@@ -66,12 +60,16 @@ pub(super) fn serve(
     flags: &DaemonFlags,
     store: Store,
     camera: Box<dyn Camera>,
+    turntable: Option<Drive>,
     listener: TcpListener,
 ) -> anyhow::Result<()> {
     let recipe = context.recipe(&flags.method);
     // A damaged model should stop the daemon here, where the user sees it.
     let library = Library::empty(recipe.method()?);
-    let station = Station::new(store, recipe, context.config.segment.clone(), camera.name());
+    let _presence = store
+        .announce(listener.local_addr()?)
+        .inspect_err(|error| tracing::warn!("commands will not find this daemon: {error}"));
+    let station = Station::new(store, recipe, context.config.segment.clone(), camera.name(), turntable);
     let pipeline = Pipeline::start(&station, camera, library)?;
     let url = format!("http://{}", listener.local_addr()?);
     http::serve(&station, listener, || {

@@ -83,18 +83,29 @@ impl Dino {
         let mut tokens = self.first_tokens.clone();
         self.patches.apply(&patches_of(picture), &mut tokens[WIDTH..], 1.0);
         let mut normed = vec![0.0; TOKENS * WIDTH];
-        let mut wide = vec![0.0; TOKENS * 4 * WIDTH];
+        let mut query_key_value = vec![0.0; TOKENS * 3 * WIDTH];
+        // Each thread keeps to its own tokens, so that they meet only for attention.
+        let share = TOKENS.div_ceil(rayon::current_num_threads().min(4)) * WIDTH;
         for layer in &self.layers {
-            let query_key_value = &mut wide[..TOKENS * 3 * WIDTH];
-            layer.attention_norm.apply(&tokens, &mut normed);
-            layer.query_key_value.apply(&normed, query_key_value, 0.0);
-            self.attend(query_key_value, &mut normed);
-            layer.attention_out.apply(&normed, &mut tokens, 1.0);
-
-            layer.mlp_norm.apply(&tokens, &mut normed);
-            layer.widen.apply(&normed, &mut wide, 0.0);
-            wide.par_chunks_mut(16 * 4 * WIDTH).for_each(|share| Gelu {}.map_mut(share));
-            layer.narrow.apply(&wide, &mut tokens, 1.0);
+            (
+                tokens.par_chunks(share),
+                normed.par_chunks_mut(share),
+                query_key_value.par_chunks_mut(3 * share),
+            )
+                .into_par_iter()
+                .for_each(|(tokens, normed, query_key_value)| {
+                    layer.attention_norm.apply(tokens, normed);
+                    layer.query_key_value.apply(normed, query_key_value, 0.0);
+                });
+            self.attend(&query_key_value, &mut normed);
+            tokens.par_chunks_mut(share).zip(normed.par_chunks_mut(share)).for_each(|(tokens, normed)| {
+                layer.attention_out.apply(normed, tokens, 1.0);
+                layer.mlp_norm.apply(tokens, normed);
+                let mut wide = vec![0.0; 4 * tokens.len()];
+                layer.widen.apply(normed, &mut wide, 0.0);
+                Gelu {}.map_mut(&mut wide);
+                layer.narrow.apply(&wide, tokens, 1.0);
+            });
         }
         self.last_norm.apply(&tokens, &mut normed);
         let (class, patches) = normed.split_at(WIDTH);

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::{At, Error, Fault, Input, png, read, text};
+use crate::durable;
 use crate::frame::{Frame, Intrinsics};
 
 /// Where one frame of a recording is.
@@ -45,14 +46,25 @@ pub fn decode_intrinsics(bytes: &[u8]) -> Result<Intrinsics, Fault> {
     Ok(intrinsics)
 }
 
-/// Adds `frame` to the recording in `folder`.
+/// Adds `frame` to the recording in `folder`. Its colour file comes last and appears whole, so that a recording
+/// that is cut short has only whole frames.
 pub fn write_frame(folder: &Path, name: &str, frame: &Frame) -> Result<(), Error> {
-    for (kind, bytes) in [("rgb", png::encode_rgb(frame.rgb())), ("depth", png::encode_depth(frame.depth()))]
-    {
-        fs::create_dir_all(folder.join(kind)).at(folder)?;
-        let path = folder.join(kind).join(format!("{name}.png"));
-        fs::write(&path, bytes).at(&path)?;
+    let camera = serde_json::to_vec(frame.intrinsics()).at(folder)?;
+    let image = |kind: &str| folder.join(kind).join(format!("{name}.png"));
+    let files = [
+        (image("depth"), png::encode_depth(frame.depth())),
+        (folder.join("camera.json"), camera),
+        (image("rgb"), png::encode_rgb(frame.rgb())),
+    ];
+    for (path, bytes) in files {
+        if path.extension().is_some_and(|extension| extension == "png")
+            || fs::read(&path).ok().as_ref() != Some(&bytes)
+        {
+            path.parent()
+                .map_or(Ok(()), fs::create_dir_all)
+                .and_then(|()| durable::replace_unsynced(&path, &bytes))
+                .at(&path)?;
+        }
     }
-    let path = folder.join("camera.json");
-    fs::write(&path, serde_json::to_vec(frame.intrinsics()).at(&path)?).at(&path)
+    Ok(())
 }

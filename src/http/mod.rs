@@ -8,9 +8,12 @@ mod guard;
 mod objects;
 mod picture;
 mod problem;
+mod recordings;
 mod scene;
 mod status;
+mod turntable;
 
+use std::io::IsTerminal;
 use std::net::TcpListener;
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,6 +23,7 @@ use axum::extract::DefaultBodyLimit;
 use axum::http::StatusCode;
 use axum::routing::{get, post, put};
 use axum::serve::ListenerExt;
+use sd_notify::NotifyState;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Semaphore;
 
@@ -32,6 +36,7 @@ const MAX_UPLOAD_BYTES: usize = 64 << 20;
 /// Requests whose upload is being read or worked on. The rest wait their turn.
 const MAX_UPLOADS: usize = 4;
 const MAX_STREAMS: usize = 256;
+const MAX_FRAME_STREAMS: usize = 4;
 /// After a signal, open requests get this long to finish.
 const GRACE: Duration = Duration::from_secs(2);
 
@@ -44,6 +49,8 @@ struct App {
     /// Keeps the work of requests out of the frame loop's threads.
     pool: Arc<rayon::ThreadPool>,
     pictures: Arc<picture::Cache>,
+    frame_streams: Arc<Semaphore>,
+    recordings: Arc<recordings::Jobs>,
 }
 
 impl App {
@@ -87,6 +94,15 @@ fn router(app: App) -> Router {
         .route("/classify", post(classify::post))
         .route("/objects", get(objects::list))
         .route("/objects/{id}", get(objects::get).patch(objects::patch).delete(objects::delete))
+        .route("/camera/frames", get(recordings::stream))
+        .route("/recordings", get(recordings::list).post(recordings::start))
+        .route("/recordings/{id}", get(recordings::get))
+        .route("/recordings/{id}/cancel", post(recordings::cancel))
+        .route("/turntable", get(turntable::get))
+        .route("/turntable/move", post(turntable::turn))
+        .route("/turntable/stop", post(turntable::stop))
+        .route("/turntable/confirm", post(turntable::confirm))
+        .route("/turntable/calibrate", post(turntable::calibrate))
         .route("/background", put(background::put).delete(background::delete));
     Router::new()
         .nest("/api/v1", api)
@@ -112,10 +128,18 @@ pub fn serve(station: &Arc<Station>, listener: TcpListener, on_ready: impl FnOnc
         streams: Arc::new(Semaphore::new(MAX_STREAMS)),
         pool: Arc::new(crate::pipeline::background_pool("request", 3)),
         pictures: Arc::default(),
+        frame_streams: Arc::new(Semaphore::new(MAX_FRAME_STREAMS)),
+        recordings: Arc::default(),
     };
     let outcome = runtime.block_on(async {
         let (mut terminate, mut interrupt) =
             (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        // A terminal that closes must stop the motor too, unless `nohup` has said to ignore that.
+        let mut hangup = signal(if std::io::stdout().is_terminal() {
+            SignalKind::hangup()
+        } else {
+            SignalKind::terminate()
+        })?;
         listener.set_nonblocking(true)?;
         let router = router(app);
         let listener =
@@ -123,18 +147,32 @@ pub fn serve(station: &Arc<Station>, listener: TcpListener, on_ready: impl FnOnc
         let server = axum::serve(listener, router).with_graceful_shutdown(stopped(station.clone()));
         let server = tokio::spawn(server.into_future());
         on_ready();
+        tokio::spawn(report_to_systemd(station.clone()));
         tokio::select! {
             _ = terminate.recv() => {}
             _ = interrupt.recv() => {}
+            _ = hangup.recv() => {}
             () = stopped(station.clone()) => {}
         }
         tracing::info!("stopping");
+        let _ = sd_notify::notify(&[NotifyState::Stopping]);
         station.stop();
         let _ = tokio::time::timeout(GRACE, server).await;
         Ok(())
     });
     runtime.shutdown_timeout(GRACE);
     outcome
+}
+
+/// Says that the API listens, camera or not, and then that the frame loop lives.
+async fn report_to_systemd(station: Arc<Station>) {
+    let _ = sd_notify::notify(&[NotifyState::Ready]);
+    while let Some(period) = sd_notify::watchdog_enabled() {
+        if !station.is_stalled() {
+            let _ = sd_notify::notify(&[NotifyState::Watchdog]);
+        }
+        tokio::time::sleep(period / 2).await;
+    }
 }
 
 async fn stopped(station: Arc<Station>) {

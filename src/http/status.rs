@@ -17,6 +17,7 @@ pub(super) struct Status {
     frames_dropped: u64,
     frames_per_second: f32,
     camera: Camera,
+    turntable: Option<crate::turntable::Status>,
     library: Library,
     model: Model,
     has_background: bool,
@@ -28,6 +29,8 @@ struct Camera {
     /// `starting`, `streaming` or `blind`.
     state: &'static str,
     reason: Option<String>,
+    #[serde(flatten)]
+    health: crate::camera::Health,
 }
 
 #[derive(Serialize)]
@@ -54,7 +57,12 @@ pub(super) async fn get(State(App { station, .. }): State<App>) -> Json<Status> 
         CameraState::Streaming => ("streaming", None),
         CameraState::Blind(reason) => ("blind", Some(reason)),
     };
-    let camera = Camera { source: station.camera_name.clone(), state, reason };
+    let camera = Camera {
+        source: station.camera_name.clone(),
+        state,
+        reason,
+        health: station.camera_health.lock().clone(),
+    };
 
     let (recipe, snapshot) = (&station.recipe, station.library.borrow().clone());
     let has_model = snapshot.as_ref().is_some_and(|library| library.method().has_slow_part());
@@ -93,6 +101,7 @@ pub(super) async fn get(State(App { station, .. }): State<App>) -> Json<Status> 
         frames_dropped: station.frames_dropped(),
         frames_per_second: station.frame_rate(),
         camera,
+        turntable: station.turntable.as_ref().map(|drive| drive.status()),
         library,
         model,
         has_background: station.segmenter.load().has_background(),
@@ -101,5 +110,9 @@ pub(super) async fn get(State(App { station, .. }): State<App>) -> Json<Status> 
 
 /// A blind camera does not count: restarting the daemon would not help it.
 pub(super) async fn health(State(app): State<App>) -> Result<&'static str, Problem> {
-    if app.station.is_stopping() { Err(Problem::unavailable("the daemon is stopping")) } else { Ok("ok\n") }
+    match () {
+        () if app.station.is_stopping() => Err(Problem::unavailable("the daemon is stopping")),
+        () if app.station.is_stalled() => Err(Problem::unavailable("the frame loop has stalled")),
+        () => Ok("ok\n"),
+    }
 }

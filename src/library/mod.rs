@@ -4,6 +4,7 @@
 
 mod background;
 mod derived;
+mod hardware;
 mod recipe;
 mod snapshot;
 mod store;
@@ -11,6 +12,7 @@ mod views;
 
 use std::path::{Path, PathBuf};
 
+pub use hardware::Presence;
 pub use recipe::{MethodName, Recipe};
 pub use snapshot::Library;
 pub use store::{Edit, Generation, Object, Store, Summary, Taught};

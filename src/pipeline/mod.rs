@@ -16,6 +16,7 @@ mod scene;
 mod slow;
 mod stages;
 mod station;
+mod tap;
 
 use std::sync::Arc;
 use std::thread::JoinHandle;
@@ -26,6 +27,7 @@ pub use answer::{Answer, Found, Timing, classify_frame, classify_view};
 pub use events::{Event, Events};
 pub use scene::{Live, Scene, Tracked};
 pub use station::{CameraState, Station};
+pub use tap::Tap;
 
 use crate::camera::Camera;
 use crate::library::Library;
@@ -50,6 +52,9 @@ impl Pipeline {
         pipeline.spawn("recognise", move |station| recognise::run(station, &segmented_out, slow_client))?;
         pipeline.spawn("model", move |_| slow_worker.run())?;
         pipeline.spawn("library", move |station| librarian::run(station, library))?;
+        if station.turntable.is_some() {
+            pipeline.spawn("turntable", keep_turntable)?;
+        }
         Ok(pipeline)
     }
 
@@ -81,6 +86,24 @@ impl Drop for Pipeline {
     fn drop(&mut self) {
         self.join();
     }
+}
+
+/// Holds the port open, since opening it resets most boards, and opens it again after it has been lost.
+fn keep_turntable(station: &Station) {
+    let Some(drive) = &station.turntable else { return };
+    let mut reported = None;
+    for tick in (0u64..).take_while(|_| !station.is_stopping()) {
+        if tick % 20 == 0 {
+            drive.keep_connected(&|| station.is_stopping());
+            let reason = drive.status().reason.filter(|_| !station.is_stopping());
+            if let Some(reason) = reason.as_ref().filter(|_| reason != reported) {
+                tracing::warn!("turntable: {reason}");
+            }
+            reported = reason;
+        }
+        std::thread::sleep(std::time::Duration::from_millis(100));
+    }
+    drive.wait_until_stopped();
 }
 
 /// Threads that give way to the frame loop.

@@ -25,6 +25,7 @@ pub(super) fn run(station: &Station, frames: &Receiver<Segmented>, slow: slow::C
             stage.adopt(&library);
             stage.process(segmented, &library);
         }
+        station.pulse.lock().frame_waiting_since = None;
     }
 }
 

@@ -38,20 +38,22 @@ pub(super) fn watch_camera(
 ) {
     let (mut number, mut last_frame) = (0, Instant::now());
     while !station.is_stopping() {
-        match camera.next_frame() {
+        let outcome = camera.next_frame().map(|frame| frame.map(Arc::new));
+        station.pulse.lock().camera_polled = Instant::now();
+        *station.camera_health.lock() = camera.health();
+        match outcome {
             Ok(Some(frame)) => {
                 station.set_camera(CameraState::Streaming);
+                station.pulse.lock().frame_waiting_since.get_or_insert_with(Instant::now);
+                station.taps.feed(&frame);
                 (number, last_frame) = (number + 1, Instant::now());
-                if let Err(TrySendError::Full(newest)) =
-                    frames.try_send(Numbered { number, frame: Arc::new(frame) })
-                {
+                if let Err(TrySendError::Full(newest)) = frames.try_send(Numbered { number, frame }) {
                     station.frames_dropped.fetch_add(overflow.try_recv().is_ok().into(), Ordering::Relaxed);
                     let _ = frames.try_send(newest);
                 }
             }
             Ok(None)
-                if last_frame.elapsed() > SILENCE
-                    && !matches!(*station.camera.borrow(), CameraState::Blind(_)) =>
+                if last_frame.elapsed() > SILENCE && *station.camera.borrow() == CameraState::Streaming =>
             {
                 station.set_camera(CameraState::Blind(format!(
                     "no frame has come for {} seconds",

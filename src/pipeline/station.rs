@@ -9,13 +9,17 @@ use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
+use super::tap::Taps;
 use super::{Events, Live};
+use crate::camera::Health;
 use crate::frame::Frame;
 use crate::library::{Generation, Library, Recipe, Store};
 use crate::segment::{Segmenter, Settings};
+use crate::turntable::Drive;
 
 /// How many of the latest frames are kept, for declaring a background.
 const RECENT_FRAMES: usize = 5;
+const STALL: Duration = Duration::from_secs(15);
 const RATE_WINDOW: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug, PartialEq)]
@@ -36,6 +40,8 @@ pub struct Station {
     /// Has the settings and the background, and no memory of any frame.
     pub segmenter: ArcSwap<Segmenter>,
     pub camera: watch::Sender<CameraState>,
+    pub camera_health: Mutex<Health>,
+    pub turntable: Option<Drive>,
     /// `None` until it has first been loaded.
     pub library: watch::Sender<Option<Arc<Library>>>,
     /// The generation of the store that `library` has caught up with.
@@ -47,7 +53,16 @@ pub struct Station {
     pub stopping: watch::Sender<bool>,
     pub(super) frames_dropped: AtomicU64,
     pub(super) frames_processed: AtomicU64,
+    pub(super) taps: Taps,
+    pub(super) pulse: Mutex<Pulse>,
     recent: Mutex<Recent>,
+}
+
+/// Signs that the frame loop is alive.
+pub(super) struct Pulse {
+    pub camera_polled: Instant,
+    /// When the first frame came that the last stage has not yet answered.
+    pub frame_waiting_since: Option<Instant>,
 }
 
 #[derive(Default)]
@@ -57,7 +72,13 @@ struct Recent {
 }
 
 impl Station {
-    pub fn new(store: Store, recipe: Recipe, segment: Settings, camera_name: String) -> Arc<Self> {
+    pub fn new(
+        store: Store,
+        recipe: Recipe,
+        segment: Settings,
+        camera_name: String,
+        turntable: Option<Drive>,
+    ) -> Arc<Self> {
         Arc::new(Self {
             store,
             recipe,
@@ -73,6 +94,10 @@ impl Station {
             stopping: watch::Sender::new(false),
             frames_dropped: AtomicU64::new(0),
             frames_processed: AtomicU64::new(0),
+            camera_health: Mutex::default(),
+            turntable,
+            taps: Taps::default(),
+            pulse: Mutex::new(Pulse { camera_polled: Instant::now(), frame_waiting_since: None }),
             recent: Mutex::default(),
         })
     }
@@ -83,6 +108,12 @@ impl Station {
 
     pub fn is_stopping(&self) -> bool {
         *self.stopping.borrow()
+    }
+
+    /// A stage of the frame loop has hung. A blind camera is no stall.
+    pub fn is_stalled(&self) -> bool {
+        let pulse = self.pulse.lock();
+        pulse.frame_waiting_since.into_iter().chain([pulse.camera_polled]).any(|time| time.elapsed() > STALL)
     }
 
     pub fn frames_processed(&self) -> u64 {
@@ -119,7 +150,9 @@ impl Station {
             times.drain(..times.partition_point(|time| time.elapsed() > RATE_WINDOW));
         }
         self.frames_processed.fetch_add(1, Ordering::Relaxed);
-        self.live.send_replace(Some(Arc::new(live)));
+        // A frame that was on its way when the camera went blind must not outlast the blindness.
+        let is_blind = matches!(*self.camera.borrow(), CameraState::Blind(_));
+        self.live.send_replace((!is_blind).then(|| Arc::new(live)));
     }
 
     pub(super) fn set_camera(&self, state: CameraState) {

@@ -17,6 +17,20 @@ pub use solid::{Part, Solid};
 
 use crate::frame::{Intrinsics, Vec3};
 
+/// The angle of the simulated platter, shared between the turntable that sets it and the camera that shows it.
+#[derive(Clone, Default)]
+pub struct Angle(std::sync::Arc<parking_lot::Mutex<f64>>);
+
+impl Angle {
+    pub fn degrees(&self) -> f64 {
+        *self.0.lock()
+    }
+
+    pub fn set_degrees(&self, degrees: f64) {
+        *self.0.lock() = degrees;
+    }
+}
+
 /// A rigid thing, modelled with its origin in the middle of its underside.
 #[derive(Clone, Debug)]
 pub struct Model {

@@ -29,11 +29,15 @@ pub fn true_views(model: &Model, count: usize) -> Vec<View> {
 
 /// One object turns on the platter among five others. Every few seconds they all change.
 pub fn at(secs: f32) -> Scene {
+    act((secs / ACT_SECS) as usize, 30.0 * secs)
+}
+
+/// One arrangement of the objects, with the platter at `angle_deg`.
+pub fn act(act: usize, angle_deg: f32) -> Scene {
     let objects = catalogue::objects();
-    let act = (secs / ACT_SECS) as usize;
     // Three has no factor in common with the number of objects, so none is in two places.
     let cast = |role: usize| &objects[(act + 3 * role) % objects.len()];
-    let mut scene = on_platter(bench(), cast(0), 30.0 * secs);
+    let mut scene = on_platter(bench(), cast(0), angle_deg);
     for (role, [x, y]) in (1..).zip(PLACES_M) {
         scene = scene.with(cast(role), [x, y, 0.0], 50.0 * (act + role) as f32);
     }

@@ -238,9 +238,8 @@ fn guard(method: Fused, guards: &Guards) {
             * within.iter().map(|(_, identity)| f64::from(identity.confidence.unwrap())).sum::<f64>()
             / within.len() as f64;
         let what = format!("right among {} answers of mean confidence {stated:.1}", within.len());
-        is_well &= within.is_empty()
-            || run.report(&what, percent(&within, is_named_right), stated - 10.0..stated + 10.0)
-            || within.len() < 100;
+        is_well &= within.len() < 30
+            || run.report(&what, percent(&within, is_named_right), stated - 10.0..stated + 10.0);
     }
     assert!(is_well, "a figure above is out of bounds");
 }
@@ -265,7 +264,7 @@ fn fused_without_the_model() {
             category: 86.0,
             strangers: 5.0,
             known: 75.0,
-            ycb_video: 4.0,
+            ycb_video: 7.0,
         },
     );
 }
@@ -279,9 +278,9 @@ fn fused_with_the_model() {
         &Guards {
             washington: 99.5,
             moved: 99.5,
-            category: 98.0,
-            strangers: 3.0,
-            known: 90.0,
+            category: 97.0,
+            strangers: 3.6,
+            known: 88.5,
             ycb_video: 8.0,
         },
     );

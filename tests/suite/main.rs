@@ -4,11 +4,16 @@
 mod accuracy;
 mod bad_input;
 mod bench;
+mod cameras;
 mod cli;
 mod daemon;
+mod firmware;
 mod model;
 mod oracles;
 mod real_frames;
+mod sdk;
 mod segmentation;
+mod service;
 mod store;
 mod tracking;
+mod turntables;

@@ -102,7 +102,7 @@ fn is_whole_and_alone(
 #[test]
 #[ignore = "needs the datasets"]
 fn the_realsense_box_and_toy_come_out_whole_and_alone() {
-    is_whole_and_alone("frames/d415-castard", 370, [110, 250, 400], [250, 50, 480, 460], 20_000);
+    is_whole_and_alone("frames/d415-castard", 370, [110, 250, 400], [235, 35, 480, 465], 20_000);
     is_whole_and_alone("frames/d435-turntable", 365, [100, 170, 230], [250, 55, 460, 310], 17_000);
 }
 

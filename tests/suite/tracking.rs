@@ -69,7 +69,7 @@ impl Rig {
         };
         let recipe = Recipe { model, ..Recipe::default() };
         let library = Library::empty(recipe.method().unwrap());
-        let station = Station::new(store, recipe, Default::default(), "handed".into());
+        let station = Station::new(store, recipe, Default::default(), "handed".into(), None);
         let (frames, handed) = bounded(1);
         let pipeline = Pipeline::start(&station, Box::new(Handed(handed)), library).unwrap();
         eventually("the library was ready", || station.generation.borrow().clone());

@@ -72,14 +72,23 @@ async function draw(picture) {
   canvas.height = picture.size_px[1] * scale;
   context.drawImage(image, 0, 0, canvas.width, canvas.height);
 
-  context.globalAlpha = 0.4;
   picture.scene.objects.forEach((object, index) => {
-    context.beginPath();
-    for (const [x, y, length] of picture.masks[index]) context.rect(x * scale, y * scale, length * scale, scale);
+    const mask = new Path2D();
+    for (const [x, y, length] of picture.masks[index]) mask.rect(x * scale, y * scale, length * scale, scale);
     context.fillStyle = colourOf(object);
-    context.fill();
+    // The mask's shadow, clipped to its outside, outlines the object and leaves its colours alone.
+    const outside = new Path2D(mask);
+    outside.rect(0, 0, canvas.width, canvas.height);
+    context.save();
+    context.clip(outside, "evenodd");
+    context.shadowColor = colourOf(object);
+    context.shadowBlur = 8;
+    for (let pass = 0; pass < 3; pass++) context.fill(mask);
+    context.restore();
+    context.globalAlpha = 0.15;
+    context.fill(mask);
+    context.globalAlpha = 1;
   });
-  context.globalAlpha = 1;
   context.font = "600 22px system-ui, sans-serif";
   for (const object of picture.scene.objects) {
     const [x, y, width] = object.bbox_px.map((px) => px * scale);

@@ -1,0 +1,11 @@
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    if std::env::var_os("CARGO_FEATURE_KINECT").is_some() {
+        // `src/bin/kinect.rs` says why.
+        println!("cargo::rustc-link-arg-bin=whatsit-kinect=-Wl,--wrap=freenect_open_device");
+    }
+    if std::env::var_os("CARGO_FEATURE_REALSENSE").is_some() {
+        // Debian has no librealsense, so the package keeps its own beside the driver.
+        println!("cargo::rustc-link-arg-bin=whatsit-realsense=-Wl,-rpath,$ORIGIN");
+    }
+}

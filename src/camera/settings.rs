@@ -1,0 +1,131 @@
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+/// Where frames come from.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(from = "String")]
+pub enum Source {
+    /// Whichever camera is plugged in.
+    #[default]
+    Auto,
+    Kinect,
+    RealSense,
+    Sim,
+    /// A recording, or a RealSense `.bag` file.
+    Path(PathBuf),
+}
+
+impl From<String> for Source {
+    fn from(text: String) -> Self {
+        match text.trim().to_lowercase().as_str() {
+            "auto" => Self::Auto,
+            "kinect" => Self::Kinect,
+            "realsense" => Self::RealSense,
+            "sim" => Self::Sim,
+            _ => Self::Path(text.into()),
+        }
+    }
+}
+
+/// The `[camera]` table of the config. `config/whatsit.toml` explains each key.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    #[serde(skip_serializing)]
+    pub source: Source,
+    #[serde(skip_serializing)]
+    pub driver: Option<PathBuf>,
+    pub serial: Option<String>,
+    pub index: usize,
+    pub lock_exposure: bool,
+    pub kinect: KinectSettings,
+    pub realsense: RealSenseSettings,
+}
+
+/// A Kinect does not tell its intrinsics.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct KinectSettings {
+    pub focal_px: f32,
+    pub centre_px: [f32; 2],
+}
+
+impl Default for KinectSettings {
+    fn default() -> Self {
+        Self { focal_px: 525.0, centre_px: [319.5, 239.5] }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RealSenseSettings {
+    pub depth_size: Option<[usize; 2]>,
+    pub colour_size: Option<[usize; 2]>,
+    pub fps: Option<usize>,
+    pub preset: Option<Preset>,
+    pub laser_power_mw: Option<f32>,
+    pub exposure_us: Option<f32>,
+    pub gain: Option<f32>,
+    pub white_balance_k: Option<f32>,
+    pub mains_hz: Option<Mains>,
+}
+
+/// Each has the number that librealsense gives it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Preset {
+    Default = 1,
+    Hand = 2,
+    HighAccuracy = 3,
+    HighDensity = 4,
+    MediumDensity = 5,
+}
+
+/// The frequency at which lamps flicker.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "u32")]
+pub struct Mains(u32);
+
+impl TryFrom<u32> for Mains {
+    type Error = &'static str;
+
+    fn try_from(hertz: u32) -> Result<Self, Self::Error> {
+        if [50, 60].contains(&hertz) { Ok(Self(hertz)) } else { Err("mains_hz is 50 or 60") }
+    }
+}
+
+impl Mains {
+    pub fn hertz(self) -> u32 {
+        self.0
+    }
+}
+
+/// What a RealSense is asked to stream.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Mode {
+    pub depth_size: [usize; 2],
+    pub colour_size: [usize; 2],
+    pub fps: usize,
+}
+
+impl RealSenseSettings {
+    /// The modes to try, best first. The later ones are for USB 2. What the config sets is never changed.
+    pub fn modes(&self) -> Vec<Mode> {
+        let usual = [
+            ([848, 480], [848, 480], 30),
+            ([640, 480], [640, 480], 30),
+            ([640, 480], [640, 480], 15),
+            ([480, 270], [424, 240], 15),
+            ([640, 480], [640, 480], 6),
+        ];
+        let mode = |(depth_size, colour_size, fps)| Mode {
+            depth_size: self.depth_size.unwrap_or(depth_size),
+            colour_size: self.colour_size.unwrap_or(colour_size),
+            fps: self.fps.unwrap_or(fps),
+        };
+        let mut modes: Vec<Mode> = usual.map(mode).into();
+        modes.dedup();
+        modes
+    }
+}

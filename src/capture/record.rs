@@ -1,0 +1,101 @@
+//! Writes a camera's frames to a recording, without loss.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Sender, TrySendError, bounded};
+use serde::Serialize;
+
+use crate::camera::{Blind, Camera};
+use crate::formats::{self, recording};
+use crate::frame::Frame;
+use crate::progress::Progress;
+
+/// Two seconds of frames ride out a slow moment of the disk.
+const QUEUE: usize = 60;
+const WRITERS: usize = 2;
+/// A camera that has just been started may need this long for its first frame.
+const LONGEST_SILENCE: Duration = Duration::from_secs(20);
+
+#[derive(Debug, thiserror::Error)]
+pub enum RecordError {
+    #[error("{} already holds a recording; name another folder", .0.display())]
+    Occupied(PathBuf),
+    #[error(transparent)]
+    Write(#[from] formats::Error),
+    #[error("the camera is blind: {0}")]
+    Blind(#[from] Blind),
+    #[error("the camera's size or intrinsics have changed")]
+    CameraChanged,
+}
+
+/// How far a recording has come.
+#[derive(Debug, Default, Serialize)]
+pub struct Tally {
+    pub frames: AtomicU64,
+    /// Frames that the camera took and that are not in the recording.
+    pub dropped: AtomicU64,
+}
+
+/// Records until there are `most` frames, or until it is cancelled. After an error, what was written stays.
+pub fn record(
+    camera: &mut dyn Camera,
+    folder: &Path,
+    most: Option<u64>,
+    tally: &Tally,
+    progress: &dyn Progress,
+) -> Result<(), RecordError> {
+    if ["rgb", "depth", "camera.json"].iter().any(|part| folder.join(part).exists()) {
+        return Err(RecordError::Occupied(folder.into()));
+    }
+    let (queue, frames) = bounded::<(u64, Frame)>(QUEUE);
+    std::thread::scope(|scope| {
+        let write = |frames: crossbeam_channel::Receiver<(u64, Frame)>| {
+            frames.iter().try_for_each(|(number, frame)| {
+                recording::write_frame(folder, &format!("{number:06}"), &frame)?;
+                tally.frames.fetch_add(1, Ordering::Relaxed);
+                progress.advance(1);
+                Ok(())
+            })
+        };
+        let writers = [(); WRITERS].map(|()| frames.clone()).map(|frames| scope.spawn(move || write(frames)));
+        drop(frames);
+        let has_failed = || writers.iter().any(|writer| writer.is_finished());
+        let taken =
+            take(camera, queue, most.unwrap_or(u64::MAX), tally, &|| progress.is_cancelled() || has_failed());
+        writers.into_iter().try_for_each(|writer| writer.join().expect("a writer does not panic")).and(taken)
+    })
+}
+
+fn take(
+    camera: &mut dyn Camera,
+    queue: Sender<(u64, Frame)>,
+    most: u64,
+    tally: &Tally,
+    is_over: &dyn Fn() -> bool,
+) -> Result<(), RecordError> {
+    let (mut count, mut last_frame) = (0, Instant::now());
+    let (mut lost_before, mut lens) = (None, None);
+    while count < most && !is_over() {
+        let Some(frame) = camera.next_frame()? else {
+            if last_frame.elapsed() > LONGEST_SILENCE {
+                return Err(Blind("no frame comes".into()).into());
+            }
+            continue;
+        };
+        let this_lens = (*frame.intrinsics(), frame.depth().size());
+        if *lens.get_or_insert(this_lens) != this_lens {
+            return Err(RecordError::CameraChanged);
+        }
+        let lost = camera.health().frames_lost;
+        let mut dropped = lost - lost_before.replace(lost).unwrap_or(lost);
+        match queue.try_send((count, frame)) {
+            Ok(()) => count += 1,
+            Err(TrySendError::Full(_) | TrySendError::Disconnected(_)) => dropped += 1,
+        }
+        tally.dropped.fetch_add(dropped, Ordering::Relaxed);
+        last_frame = Instant::now();
+    }
+    Ok(())
+}

@@ -1,0 +1,113 @@
+//! The camera and the turntable that the flags and the config name.
+
+use anyhow::Context as _;
+use clap::Args;
+
+use super::Context;
+use super::client::Daemon;
+use crate::camera::{Camera, Replay, Simulated, Source, Supervised};
+use crate::devices::CameraKind;
+use crate::library::Store;
+use crate::sim::{Angle, show};
+use crate::turntable::{Choice, Drive, Kind, Settings};
+
+#[derive(Args, Default)]
+pub(super) struct RigFlags {
+    /// Where frames come from: kinect, realsense, sim, a .bag file or the folder of a recording [default: the camera that is plugged in]
+    #[arg(long, global = true)]
+    source: Option<Source>,
+    /// grbl, fluidnc, marlin, horus or sketch, each with an optional :PORT; or command, free, manual or sim
+    #[arg(long, global = true, value_name = "KIND")]
+    turntable: Option<Choice>,
+}
+
+pub(super) struct Rig<'a> {
+    context: &'a Context,
+    flags: &'a RigFlags,
+    sim_angle: Angle,
+}
+
+impl<'a> Rig<'a> {
+    pub fn new(context: &'a Context, flags: &'a RigFlags) -> Self {
+        Self { context, flags, sim_angle: Angle::default() }
+    }
+
+    fn turntable_kind(&self) -> Option<Kind> {
+        self.flags.turntable.as_ref().map(|choice| choice.kind).or(self.context.config.turntable.kind)
+    }
+
+    fn source(&self) -> &Source {
+        match self.flags.source.as_ref().unwrap_or(&self.context.config.camera.source) {
+            // No real camera can watch the simulated platter.
+            Source::Auto if self.turntable_kind() == Some(Kind::Sim) => &Source::Sim,
+            source => source,
+        }
+    }
+
+    pub fn own_camera(&self) -> anyhow::Result<Box<dyn Camera>> {
+        let (settings, angle) = (&self.context.config.camera, self.sim_angle.clone());
+        Ok(match self.source() {
+            Source::Auto => Box::new(Supervised::device(None, settings)),
+            Source::Kinect => Box::new(Supervised::device(Some(CameraKind::Kinect), settings)),
+            Source::RealSense => Box::new(Supervised::device(Some(CameraKind::RealSense), settings)),
+            Source::Sim if self.turntable_kind() == Some(Kind::Sim) => {
+                Box::new(Simulated::new(move |_| show::act(0, angle.degrees() as f32)))
+            }
+            Source::Sim => Box::new(Simulated::new(show::at)),
+            Source::Path(path)
+                if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("bag")) =>
+            {
+                std::fs::File::open(path).with_context(|| path.display().to_string())?;
+                settings
+                    .driver
+                    .as_ref()
+                    .map_or_else(|| CameraKind::RealSense.driver().map(drop), |_| Ok(()))?;
+                Box::new(Supervised::bag(path, settings))
+            }
+            Source::Path(path) => Box::new(Replay::open(path)?),
+        })
+    }
+
+    /// The daemon's camera, unless `--source` names another.
+    pub fn camera(&self, daemon: Option<&Daemon>) -> anyhow::Result<Box<dyn Camera>> {
+        let Some(daemon) = daemon else { return self.own_camera() };
+        let theirs =
+            Source::from(daemon.get("status")?["camera"]["source"].as_str().unwrap_or_default().to_owned());
+        let is_device = |source: &Source| matches!(source, Source::Auto | Source::Kinect | Source::RealSense);
+        let is_theirs = |named: &Source| {
+            *named == theirs
+                || (is_device(named) && is_device(&theirs) && [named, &theirs].contains(&&Source::Auto))
+        };
+        let is_watching_own_sim = self.flags.turntable.is_some() && self.turntable_kind() == Some(Kind::Sim);
+        if self.flags.source.as_ref().is_none_or(is_theirs) && !is_watching_own_sim {
+            Ok(Box::new(daemon.camera()?))
+        } else {
+            self.own_camera()
+        }
+    }
+
+    pub fn own_turntable(&self, store: &Store) -> anyhow::Result<Option<Drive>> {
+        let Some(kind) = self.turntable_kind() else { return Ok(None) };
+        let configured = &self.context.config.turntable;
+        let port = self
+            .flags
+            .turntable
+            .as_ref()
+            .and_then(|choice| choice.port.clone())
+            .or_else(|| configured.port.clone());
+        Ok(Some(Drive::new(
+            kind,
+            &Settings { port, ..configured.clone() },
+            store.calibration(kind)?,
+            self.sim_angle.clone(),
+        )?))
+    }
+
+    /// Whether the daemon has the turntable that is meant.
+    pub fn is_daemons_turntable(&self, daemon: &Daemon) -> anyhow::Result<bool> {
+        let theirs: Option<Kind> =
+            serde_json::from_value(daemon.get("status")?["turntable"]["kind"].clone())?;
+        Ok(theirs
+            .is_some_and(|theirs| self.flags.turntable.as_ref().is_none_or(|choice| choice.kind == theirs)))
+    }
+}

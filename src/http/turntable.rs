@@ -1,0 +1,99 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use serde::Deserialize;
+
+use super::App;
+use super::problem::Problem;
+use crate::capture::{MotionError, Moved, calibrate as find_calibration, jog};
+use crate::pipeline::Tap;
+use crate::turntable::{Calibration, Cancel, Drive, Error, Status, Turner};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Move {
+    degrees: f64,
+}
+
+impl From<MotionError> for Problem {
+    fn from(error: MotionError) -> Self {
+        let status = match &error {
+            MotionError::Turntable(Error::TooFar) => StatusCode::BAD_REQUEST,
+            MotionError::Turntable(Error::Busy | Error::Stopped | Error::FreeRunning)
+            | MotionError::Calibration(_) => StatusCode::CONFLICT,
+            MotionError::Turntable(_) | MotionError::Blind(_) => StatusCode::SERVICE_UNAVAILABLE,
+            MotionError::Restless => StatusCode::GATEWAY_TIMEOUT,
+        };
+        Self::new(status, error)
+    }
+}
+
+impl App {
+    fn drive(&self) -> Result<&Drive, Problem> {
+        self.station.turntable.as_ref().ok_or_else(|| {
+            Problem::new(
+                StatusCode::NOT_FOUND,
+                "the daemon has no turntable; --turntable or the config names one",
+            )
+        })
+    }
+
+    /// The motor stops if the client hangs up or the daemon stops.
+    async fn with_turner<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Turner, &mut Tap, Cancel) -> Result<T, MotionError> + Send + 'static,
+    ) -> Result<T, Problem> {
+        struct HangUp(Arc<AtomicBool>);
+        impl Drop for HangUp {
+            fn drop(&mut self) {
+                self.0.store(true, Ordering::SeqCst);
+            }
+        }
+        let hang_up = HangUp(Arc::default());
+        let has_hung_up = hang_up.0.clone();
+        self.blocking(move |app| {
+            let cancel = || has_hung_up.load(Ordering::SeqCst) || app.station.is_stopping();
+            Ok(app
+                .drive()?
+                .exclusively(&cancel, |turner, cancel| work(turner, &mut Tap::new(&app.station), cancel))?)
+        })
+        .await
+    }
+}
+
+pub(super) async fn get(State(app): State<App>) -> Result<Json<Status>, Problem> {
+    Ok(Json(app.drive()?.status()))
+}
+
+pub(super) async fn turn(
+    State(app): State<App>,
+    Json(Move { degrees }): Json<Move>,
+) -> Result<Json<Moved>, Problem> {
+    app.with_turner(move |turner, camera, cancel| jog(turner, degrees, camera, cancel)).await.map(Json)
+}
+
+pub(super) async fn stop(State(app): State<App>) -> Result<Json<Status>, Problem> {
+    app.blocking(|app| Ok(app.drive()?.stop().map_err(MotionError::from)?)).await?;
+    get(State(app)).await
+}
+
+pub(super) async fn confirm(State(app): State<App>) -> Result<StatusCode, Problem> {
+    let is_confirmed = app.drive()?.confirm();
+    is_confirmed
+        .then_some(StatusCode::NO_CONTENT)
+        .ok_or_else(|| Problem::new(StatusCode::CONFLICT, "no move is waiting for a hand"))
+}
+
+pub(super) async fn calibrate(State(app): State<App>) -> Result<Json<Calibration>, Problem> {
+    let calibration =
+        app.with_turner(|turner, camera, cancel| find_calibration(turner, camera, &(), cancel)).await?;
+    app.blocking(move |app| {
+        app.drive()?.set_measured(calibration);
+        app.station.store.set_calibration(app.drive()?.status().kind, calibration)?;
+        Ok(Json(calibration))
+    })
+    .await
+}

@@ -1,0 +1,65 @@
+//! Hands the daemon's frames to other work, such as a recording, as if it had the camera to itself.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use crossbeam_channel::{Receiver, Sender, TrySendError, bounded};
+use parking_lot::Mutex;
+
+use super::{CameraState, Station};
+use crate::camera::{Blind, Camera, Health};
+use crate::frame::Frame;
+
+/// One second. A reader that falls further behind loses frames, and is told.
+const QUEUE: usize = 30;
+
+#[derive(Default)]
+pub(super) struct Taps(Mutex<Vec<(Sender<Arc<Frame>>, Arc<AtomicU64>)>>);
+
+impl Taps {
+    pub fn feed(&self, frame: &Arc<Frame>) {
+        self.0.lock().retain(|(frames, lost)| match frames.try_send(frame.clone()) {
+            Ok(()) => true,
+            Err(TrySendError::Full(_)) => {
+                lost.fetch_add(1, Ordering::Relaxed);
+                true
+            }
+            Err(TrySendError::Disconnected(_)) => false,
+        });
+    }
+}
+
+pub struct Tap {
+    station: Arc<Station>,
+    frames: Receiver<Arc<Frame>>,
+    lost: Arc<AtomicU64>,
+}
+
+impl Tap {
+    pub fn new(station: &Arc<Station>) -> Self {
+        let ((sender, frames), lost) = (bounded(QUEUE), Arc::<AtomicU64>::default());
+        station.taps.0.lock().push((sender, lost.clone()));
+        Self { station: station.clone(), frames, lost }
+    }
+}
+
+impl Camera for Tap {
+    fn name(&self) -> String {
+        self.station.camera_name.clone()
+    }
+
+    fn health(&self) -> Health {
+        let health = self.station.camera_health.lock().clone();
+        Health { frames_lost: health.frames_lost + self.lost.load(Ordering::Relaxed), ..health }
+    }
+
+    fn next_frame(&mut self) -> Result<Option<Frame>, Blind> {
+        match (self.frames.recv_timeout(Duration::from_millis(100)), &*self.station.camera.borrow()) {
+            (Ok(frame), _) => Ok(Some(Arc::unwrap_or_clone(frame))),
+            (Err(_), CameraState::Blind(reason)) => Err(Blind(reason.clone())),
+            (Err(_), _) if self.station.is_stopping() => Err(Blind("the daemon is stopping".into())),
+            (Err(_), _) => Ok(None),
+        }
+    }
+}
