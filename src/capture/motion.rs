@@ -60,7 +60,10 @@ pub fn turn_and_settle(
     let is_moving = AtomicBool::new(true);
     std::thread::scope(|scope| {
         // Frames are taken all the while, so that none from the move waits in a queue.
-        scope.spawn(|| while is_moving.load(Ordering::SeqCst) && camera.next_frame().is_ok() {});
+        scope.spawn(|| {
+            std::iter::repeat_with(|| camera.next_frame())
+                .any(|taken| taken.is_err() || !is_moving.load(Ordering::SeqCst))
+        });
         let outcome = turner.turn(degrees, cancel);
         is_moving.store(false, Ordering::SeqCst);
         outcome

@@ -139,11 +139,11 @@ fn group(inputs: Vec<Input>, arguments: &Arguments) -> anyhow::Result<BTreeMap<N
 }
 
 /// The views among `inputs`, and those of the object that the frames among them are about.
-fn views_of(inputs: &[Input], segmenter: &Segmenter, output: &Output) -> (Vec<View>, Vec<Omission>) {
+fn views_of<'a>(inputs: &'a [Input], segmenter: &Segmenter, output: &Output) -> (Vec<View>, Vec<Omission>) {
     use rayon::iter::Either;
-    let read = |input| {
+    let read = |input: &'a Input| {
         let read = match input {
-            &Input::View(ref files) => files.load().map(|view| {
+            Input::View(files) => files.load().map(|view| {
                 Either::Left((
                     input,
                     Some(view).filter(|view| view.point_count() >= MIN_POINTS).ok_or(LeftOut::TooSmall),

@@ -14,8 +14,11 @@ use crate::frame::Frame;
 /// One second. A reader that falls further behind loses frames, and is told.
 const QUEUE: usize = 30;
 
+/// The way to one tap, and its count of lost frames.
+type Outlet = (Sender<Arc<Frame>>, Arc<AtomicU64>);
+
 #[derive(Default)]
-pub(super) struct Taps(Mutex<Vec<(Sender<Arc<Frame>>, Arc<AtomicU64>)>>);
+pub(super) struct Taps(Mutex<Vec<Outlet>>);
 
 impl Taps {
     pub fn feed(&self, frame: &Arc<Frame>) {

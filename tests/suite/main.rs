@@ -1,6 +1,8 @@
 //! Tests through the built program and the public library. Those marked `ignore` need what their reason names;
 //! `.ci/run` provides it.
 
+#![expect(clippy::unwrap_used, reason = "a helper that fails is a test that fails")]
+
 mod accuracy;
 mod bad_input;
 mod bench;
