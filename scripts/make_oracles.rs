@@ -8,7 +8,7 @@ mod programs;
 
 use anyhow::Context;
 use whatsit::describe::{Dino, Portrait, visual_covariance};
-use whatsit::formats::recording;
+use whatsit::formats;
 use whatsit::methods::Trained;
 use whatsit::segment::Segmenter;
 use whatsit::sim::{catalogue, show};
@@ -44,7 +44,7 @@ fn main() -> anyhow::Result<()> {
     ));
 
     // The mask is kept too, so that the oracle outlives a change to the segmentation.
-    let frame = recording::scan(&fixtures.join("blue-mug"))?[0].load()?;
+    let frame = formats::scan_frames(&fixtures.join("blue-mug"))?[0].load()?;
     let view = Segmenter::default().segment(&frame).views(&frame).pop().context("the fixture shows a mug")?;
     let (bbox, surface) = (view.bbox_px(), peers.pcl_surface(&view)?);
     let rows = surface.iter().enumerate().filter(|(_, row)| row.iter().all(|value| value.is_finite()));

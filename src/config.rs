@@ -21,6 +21,7 @@ pub enum Error {
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub data: Option<PathBuf>,
+    #[serde(deserialize_with = "crate::any_case::keyword")]
     pub method: MethodName,
     pub server: Server,
     pub camera: camera::Settings,
@@ -95,6 +96,15 @@ mod tests {
     #[test]
     fn the_sample_holds_the_defaults() {
         assert_eq!(toml::from_str::<Config>(SAMPLE).unwrap(), Config::default());
+    }
+
+    #[test]
+    fn keywords_may_be_in_any_letter_case() {
+        let text =
+            "method = 'covariance'\nturntable.kind = 'fluidnc'\ncamera.realsense.preset = 'high-density'\n";
+        let typed =
+            text.replace("'covariance", "'Covariance").replace("fluidnc", "FluidNC").replace("high", " HIGH");
+        assert_eq!(toml::from_str::<Config>(&typed).unwrap(), toml::from_str(text).unwrap());
     }
 
     #[test]

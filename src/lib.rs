@@ -25,6 +25,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod any_case;
 pub mod camera;
 pub mod capture;
 #[doc(hidden)]
@@ -35,6 +36,7 @@ pub mod devices;
 mod durable;
 pub mod formats;
 pub mod frame;
+mod hangup;
 pub mod http;
 pub mod library;
 pub mod methods;

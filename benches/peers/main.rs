@@ -60,7 +60,7 @@ fn main() -> Result<()> {
         std::env::var_os("WHATSIT_DATASETS").context("WHATSIT_DATASETS names the folder of the datasets")?,
     );
     let peers = Peers::set_up()?;
-    let files = recording::scan(&datasets.join("frames/osd"))?;
+    let files = formats::scan_frames(&datasets.join("frames/osd"))?;
     let frames: Vec<Frame> = files.iter().map(recording::FrameFiles::load).collect::<Result<_, _>>()?;
     let on_tables: Vec<Vec<View>> =
         frames.iter().map(|frame| Segmenter::default().segment(frame).views(frame)).collect();

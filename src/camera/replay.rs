@@ -3,7 +3,7 @@ use std::time::SystemTime;
 
 use super::{Blind, Camera, Pace};
 use crate::formats;
-use crate::formats::recording::{self, FrameFiles};
+use crate::formats::recording::FrameFiles;
 use crate::frame::Frame;
 
 /// A recording of up to this many pixels in all is decoded only once.
@@ -20,7 +20,7 @@ pub struct Replay {
 impl Replay {
     /// Fails unless the recording's first frame can be read.
     pub fn open(path: &Path) -> Result<Self, formats::Error> {
-        let frames: Vec<_> = recording::scan(path)?.into_iter().map(|files| (files, None)).collect();
+        let frames: Vec<_> = formats::scan_frames(path)?.into_iter().map(|files| (files, None)).collect();
         frames[0].0.load()?;
         Ok(Self { path: path.into(), frames, next: 0, pace: Pace::new() })
     }

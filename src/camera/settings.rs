@@ -63,6 +63,7 @@ pub struct RealSenseSettings {
     pub depth_size: Option<[usize; 2]>,
     pub colour_size: Option<[usize; 2]>,
     pub fps: Option<usize>,
+    #[serde(deserialize_with = "crate::any_case::some_keyword", skip_serializing_if = "Option::is_none")]
     pub preset: Option<Preset>,
     pub laser_power_mw: Option<f32>,
     pub exposure_us: Option<f32>,

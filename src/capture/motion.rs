@@ -19,7 +19,7 @@ pub enum MotionError {
     #[error(transparent)]
     Turntable(#[from] turntable::Error),
     #[error("the camera is blind: {0}")]
-    Blind(#[from] Blind),
+    Blind(Blind),
     #[error("the controller says that the move is done, but the picture still moves after {} seconds", LONGEST_WOBBLE.as_secs())]
     Restless,
     #[error("{0}")]
@@ -77,11 +77,13 @@ pub fn still_frame(camera: &mut dyn Camera, cancel: Cancel) -> Result<Frame, Mot
     let mut next = || {
         let start = Instant::now();
         loop {
-            match camera.next_frame()? {
+            match camera.next_frame().map_err(MotionError::Blind)? {
                 _ if cancel() => return Err(MotionError::from(turntable::Error::Stopped)),
                 // Frames that were queued during the move show the past.
                 Some(frame) if frame.time >= asked => return Ok(frame),
-                _ if start.elapsed() > LONGEST_SILENCE => return Err(Blind("no frame comes".into()).into()),
+                _ if start.elapsed() > LONGEST_SILENCE => {
+                    return Err(MotionError::Blind(Blind("no frame comes".into())));
+                }
                 _ => {}
             }
         }

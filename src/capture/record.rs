@@ -14,6 +14,8 @@ use crate::progress::Progress;
 
 /// Two seconds of frames ride out a slow moment of the disk.
 const QUEUE: usize = 60;
+/// A recording leaves this much of the disk, which the library may be on too.
+const RESERVE_BYTES: u64 = 256 << 20;
 const WRITERS: usize = 2;
 /// A camera that has just been started may need this long for its first frame.
 const LONGEST_SILENCE: Duration = Duration::from_secs(20);
@@ -25,9 +27,11 @@ pub enum RecordError {
     #[error(transparent)]
     Write(#[from] formats::Error),
     #[error("the camera is blind: {0}")]
-    Blind(#[from] Blind),
+    Blind(Blind),
     #[error("the camera's size or intrinsics have changed")]
     CameraChanged,
+    #[error("less than {} MB are free on the disk", RESERVE_BYTES >> 20)]
+    DiskFull,
 }
 
 /// How far a recording has come.
@@ -56,7 +60,9 @@ pub fn record(
                 recording::write_frame(folder, &format!("{number:06}"), &frame)?;
                 tally.frames.fetch_add(1, Ordering::Relaxed);
                 progress.advance(1);
-                Ok(())
+                let is_full = rustix::fs::statvfs(folder)
+                    .is_ok_and(|disk| disk.f_bavail * disk.f_frsize < RESERVE_BYTES);
+                if is_full { Err(RecordError::DiskFull) } else { Ok(()) }
             })
         };
         let writers = [(); WRITERS].map(|()| frames.clone()).map(|frames| scope.spawn(move || write(frames)));
@@ -78,9 +84,9 @@ fn take(
     let (mut count, mut last_frame) = (0, Instant::now());
     let (mut lost_before, mut lens) = (None, None);
     while count < most && !is_over() {
-        let Some(frame) = camera.next_frame()? else {
+        let Some(frame) = camera.next_frame().map_err(RecordError::Blind)? else {
             if last_frame.elapsed() > LONGEST_SILENCE {
-                return Err(Blind("no frame comes".into()).into());
+                return Err(RecordError::Blind(Blind("no frame comes".into())));
             }
             continue;
         };

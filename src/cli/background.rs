@@ -4,7 +4,8 @@ use clap::Subcommand;
 use serde_json::json;
 
 use super::Context;
-use crate::formats::recording::{self, FrameFiles};
+use crate::formats;
+use crate::formats::recording::FrameFiles;
 use crate::segment::Background;
 
 #[derive(Subcommand)]
@@ -21,8 +22,11 @@ pub(super) enum Command {
 pub(super) fn run(context: &Context, command: &Command) -> anyhow::Result<()> {
     let background = match command {
         Command::Set { path } => {
-            let frames =
-                recording::scan(path)?.iter().take(9).map(FrameFiles::load).collect::<Result<Vec<_>, _>>()?;
+            let frames = formats::scan_frames(path)?
+                .iter()
+                .take(9)
+                .map(FrameFiles::load)
+                .collect::<Result<Vec<_>, _>>()?;
             Background::of(&frames)
         }
         Command::Clear => None,

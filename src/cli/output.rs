@@ -59,8 +59,9 @@ impl Output {
     /// From now on Ctrl-C and the like only cancel the work, so that it can stop a motor or finish its files.
     pub fn catch_signals(&self) -> io::Result<()> {
         use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-        [SIGINT, SIGTERM, SIGHUP]
+        [SIGINT, SIGTERM]
             .into_iter()
+            .chain((!crate::hangup::is_ignored()).then_some(SIGHUP))
             .try_for_each(|signal| signal_hook::flag::register(signal, self.is_interrupted.clone()).map(drop))
     }
 

@@ -1,7 +1,10 @@
 //! The camera and the turntable that the flags and the config name.
 
+use std::path::PathBuf;
+
 use anyhow::Context as _;
 use clap::Args;
+use serde_json::json;
 
 use super::Context;
 use super::client::Daemon;
@@ -105,9 +108,18 @@ impl<'a> Rig<'a> {
 
     /// Whether the daemon has the turntable that is meant.
     pub fn is_daemons_turntable(&self, daemon: &Daemon) -> anyhow::Result<bool> {
-        let theirs: Option<Kind> =
-            serde_json::from_value(daemon.get("status")?["turntable"]["kind"].clone())?;
-        Ok(theirs
-            .is_some_and(|theirs| self.flags.turntable.as_ref().is_none_or(|choice| choice.kind == theirs)))
+        let theirs = &daemon.get("status")?["turntable"];
+        let (kind, port): (Option<Kind>, Option<PathBuf>) =
+            serde_json::from_value(json!([theirs["kind"], theirs["port"]]))?;
+        let resolved = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
+        let is_theirs = |choice: &Choice| {
+            Some(choice.kind) == kind
+                && choice
+                    .port
+                    .as_ref()
+                    .zip(port.as_ref())
+                    .is_none_or(|(named, theirs)| resolved(named) == resolved(theirs))
+        };
+        Ok(kind.is_some() && self.flags.turntable.as_ref().is_none_or(is_theirs))
     }
 }

@@ -8,8 +8,9 @@ use serde::Serialize;
 
 use super::output::table;
 use super::{Context, Usage};
+use crate::formats;
 use crate::formats::png;
-use crate::formats::recording::{self, FrameFiles};
+use crate::formats::recording::FrameFiles;
 use crate::progress::Progress;
 
 #[derive(Args)]
@@ -32,7 +33,7 @@ struct Report {
 
 pub(super) fn run(context: &Context, Arguments { path, out }: &Arguments) -> anyhow::Result<()> {
     let output = &context.output;
-    let frames = recording::scan(path)?;
+    let frames = formats::scan_frames(path)?;
     let target =
         |files: &FrameFiles| out.join(files.rgb.file_name().unwrap_or_default()).with_extension("png");
     let mut sources = BTreeMap::new();

@@ -66,9 +66,14 @@ pub(super) fn serve(
     let recipe = context.recipe(&flags.method);
     // A damaged model should stop the daemon here, where the user sees it.
     let library = Library::empty(recipe.method()?);
-    let _presence = store
-        .announce(listener.local_addr()?)
-        .inspect_err(|error| tracing::warn!("commands will not find this daemon: {error}"));
+    let claim = store.announce(listener.local_addr()?);
+    match &claim {
+        Ok(Some(_)) => {}
+        Ok(None) => tracing::warn!(
+            "another daemon has this data folder, so `record` and `turntable` will go to that one"
+        ),
+        Err(error) => tracing::warn!("commands will not find this daemon: {error}"),
+    }
     let station = Station::new(store, recipe, context.config.segment.clone(), camera.name(), turntable);
     let pipeline = Pipeline::start(&station, camera, library)?;
     let url = format!("http://{}", listener.local_addr()?);

@@ -59,7 +59,9 @@ pub(super) fn run(context: &Context, arguments: &Arguments) -> anyhow::Result<()
     let inputs = scan_all(&arguments.paths, output)?;
     let count = inputs.len();
     let lessons = group(inputs, arguments)?;
-    let (segmenter, method) = (context.segmenter(&store)?, context.recipe(&arguments.method).method()?);
+    // Without the background: were the object a part of it, only scraps of it would be taught.
+    let segmenter = Segmenter::new(context.config.segment.clone());
+    let method = context.recipe(&arguments.method).method()?;
 
     output.begin("Reading", count);
     let mut reports = Vec::new();
@@ -71,6 +73,13 @@ pub(super) fn run(context: &Context, arguments: &Arguments) -> anyhow::Result<()
         if views.is_empty() {
             output.or_report(Err::<(), _>(format!("there is no view of {:?} to teach", name.as_str())));
             continue;
+        }
+        if let Some(other) = store.find(name.as_str()).ok().filter(|other| other.name != name) {
+            output.warn(format_args!(
+                "{:?} is a new object, beside {:?}",
+                name.as_str(),
+                other.name.as_str()
+            ));
         }
         let taught = store.teach(&name, category.as_ref(), &views)?;
         reports.push(Report {

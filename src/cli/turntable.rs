@@ -1,4 +1,5 @@
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
@@ -7,9 +8,9 @@ use super::client::Daemon;
 use super::rig::{Rig, RigFlags};
 use super::{Context, Usage};
 use crate::capture::{calibrate, jog};
-use crate::library::Store;
+use crate::library::{Claim, Store};
 use crate::progress::Progress;
-use crate::turntable::{Calibration, Kind, MAX_MOVE_DEG};
+use crate::turntable::{Calibration, Error, Kind, MAX_MOVE_DEG, State};
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -37,10 +38,11 @@ enum Command {
 
 pub(super) fn run(context: &Context, &Arguments { command, ref rig }: &Arguments) -> anyhow::Result<()> {
     if matches!(command, Command::Move { degrees } if !(-MAX_MOVE_DEG..=MAX_MOVE_DEG).contains(&degrees)) {
-        anyhow::bail!(Usage(crate::turntable::Error::TooFar.to_string()));
+        anyhow::bail!(Usage(Error::TooFar.to_string()));
     }
     let (output, store, rig) = (&context.output, context.store()?, Rig::new(context, rig));
     let reply = match Daemon::of(&store) {
+        _ if matches!(command, Command::Stop) && store.is_motor_claimed() => stop_other_command(&store)?,
         Some(daemon) if rig.is_daemons_turntable(&daemon)? => through_daemon(&daemon, command)?,
         daemon => directly(context, &store, &rig, daemon.as_ref(), command)?,
     };
@@ -67,7 +69,25 @@ pub(super) fn run(context: &Context, &Arguments { command, ref rig }: &Arguments
             .collect::<Vec<_>>()
             .join(": "),
     };
-    Ok(output.either(&reply, text)?)
+    output.either(&reply, text)?;
+    anyhow::ensure!(
+        !matches!(command, Command::Status) || reply["state"] != "offline",
+        "the turntable is offline"
+    );
+    Ok(())
+}
+
+fn stop_other_command(store: &Store) -> anyhow::Result<Value> {
+    store.revoke_motor()?;
+    let deadline = Instant::now() + Duration::from_secs(15);
+    while store.is_motor_claimed() {
+        anyhow::ensure!(
+            Instant::now() < deadline,
+            "the command that is moving the turntable does not stop it"
+        );
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    Ok(json!({"state": "idle", "angle_deg": null}))
 }
 
 /// Ctrl-C needs no handling here: the daemon stops the motor when its client hangs up.
@@ -76,7 +96,10 @@ fn through_daemon(daemon: &Daemon, command: Command) -> anyhow::Result<Value> {
         Command::Move { degrees } => {
             if daemon.get("turntable")?["kind"] == "manual" {
                 let daemon = daemon.clone();
-                ask_for_a_hand(degrees, move || daemon.post("turntable/confirm", &json!({})).is_ok());
+                // Without a terminal, someone may still confirm through the API.
+                ask_for_a_hand(degrees, move |is_entered| {
+                    !is_entered || daemon.post("turntable/confirm", &json!({})).is_ok()
+                });
             }
             daemon.post("turntable/move", &json!({"degrees": degrees}))
         }
@@ -98,13 +121,23 @@ fn directly(
     })?);
     let (output, kind) = (&context.output, drive.status().kind);
     output.catch_signals()?;
-    let cancel = || output.is_cancelled();
+    let claim = match command {
+        Command::Move { .. } | Command::Calibrate => Some(store.claim_motor()?.ok_or(Error::Busy)?),
+        Command::Stop | Command::Status => None,
+    };
+    let cancel = || output.is_cancelled() || claim.as_ref().is_some_and(Claim::is_revoked);
     Ok(match command {
         Command::Move { degrees } => {
             let mut camera = rig.camera(daemon)?;
             if kind == Kind::Manual {
                 let drive = drive.clone();
-                ask_for_a_hand(degrees, move || drive.confirm());
+                ask_for_a_hand(degrees, move |is_entered| {
+                    if is_entered {
+                        drive.confirm()
+                    } else {
+                        drive.status().state == State::Waiting && drive.stop().is_ok()
+                    }
+                });
             }
             json!(drive.exclusively(&cancel, |turner, cancel| jog(turner, degrees, &mut *camera, cancel))?)
         }
@@ -123,18 +156,17 @@ fn directly(
     })
 }
 
-/// After Enter, `confirm` is called until the move has begun to wait for it.
-fn ask_for_a_hand(degrees: f64, confirm: impl Fn() -> bool + Send + 'static) {
+/// `answer` is told whether Enter came or the input ended. It is called until the move has begun to wait for it.
+fn ask_for_a_hand(degrees: f64, answer: impl Fn(bool) -> bool + Send + 'static) {
     eprintln!(
         "Turn the platter by {}° {}, then press Enter.",
         degrees.abs(),
         if degrees < 0.0 { "clockwise" } else { "anticlockwise" }
     );
     std::thread::spawn(move || {
-        if std::io::stdin().lines().next().is_some() {
-            while !confirm() {
-                std::thread::sleep(std::time::Duration::from_millis(50));
-            }
+        let is_entered = std::io::stdin().lines().next().is_some();
+        while !answer(is_entered) {
+            std::thread::sleep(Duration::from_millis(50));
         }
     });
 }

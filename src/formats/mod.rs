@@ -7,7 +7,7 @@ pub mod washington;
 
 use std::path::{Path, PathBuf};
 
-pub use scan::{Input, scan};
+pub use scan::{Input, scan, scan_frames};
 
 /// A fault, and the file or folder that has it.
 #[derive(Debug, thiserror::Error)]

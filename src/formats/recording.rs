@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{At, Error, Fault, Input, png, read, text};
+use super::{At, Error, Fault, png, read, text};
 use crate::durable;
 use crate::frame::{Frame, Intrinsics};
 
@@ -30,13 +30,6 @@ impl FrameFiles {
         Frame::new(read(&self.rgb, png::decode_rgb)?, read(depth, png::decode_depth)?, self.intrinsics)
             .at(&self.rgb)
     }
-}
-
-/// The whole frames at or below `path`, of which there is at least one.
-pub fn scan(path: &Path) -> Result<Vec<FrameFiles>, Error> {
-    let frame = |input: Input| if let Input::Frame(files) = input { Some(files) } else { None };
-    let frames: Vec<_> = super::scan(path)?.into_iter().filter_map(frame).collect();
-    if frames.is_empty() { Err(Fault::NoFrames).at(path) } else { Ok(frames) }
 }
 
 /// Reads the content of a `camera.json`.

@@ -38,6 +38,13 @@ pub fn scan(path: &Path) -> Result<Vec<Input>, Error> {
     Ok(found)
 }
 
+/// The whole frames at or below `path`, of which there is at least one.
+pub fn scan_frames(path: &Path) -> Result<Vec<FrameFiles>, Error> {
+    let frame = |input: Input| if let Input::Frame(files) = input { Some(files) } else { None };
+    let frames: Vec<_> = scan(path)?.into_iter().filter_map(frame).collect();
+    if frames.is_empty() { Err(Fault::NoFrames).at(path) } else { Ok(frames) }
+}
+
 fn scan_tree(root: &Path) -> Result<Vec<Input>, Error> {
     if let Some(recording) = recording_around(root) {
         return Listing::of(&recording)?.frames();

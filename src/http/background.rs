@@ -19,6 +19,6 @@ pub(super) async fn delete(State(app): State<App>) -> Result<StatusCode, Problem
 
 async fn set(app: &App, background: fn(&App) -> Option<Background>) -> Result<StatusCode, Problem> {
     app.blocking(move |app| Ok(app.station.store.set_background(background(app).as_ref())?)).await?;
-    app.catch_up().await;
+    app.catch_up(15).await;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -1,6 +1,7 @@
 //! The HTTP API and the dashboard. `docs/api.md` describes the routes.
 
 mod background;
+mod body;
 mod classify;
 mod dashboard;
 mod events;
@@ -13,7 +14,6 @@ mod scene;
 mod status;
 mod turntable;
 
-use std::io::IsTerminal;
 use std::net::TcpListener;
 use std::sync::Arc;
 use std::time::Duration;
@@ -78,10 +78,17 @@ impl App {
     }
 
     /// Waits a little until a change that a request has made shows in the answers.
-    async fn catch_up(&self) {
+    /// The tracks need `frames` to follow.
+    async fn catch_up(&self, frames: u64) {
         let mut generation = self.station.generation.subscribe();
         let is_current = |seen: &Option<_>| *seen == Some(self.station.store.generation());
         let _ = tokio::time::timeout(Duration::from_secs(3), generation.wait_for(is_current)).await;
+        let enough = self.station.frames_processed() + frames;
+        let _ = tokio::time::timeout(
+            Duration::from_secs(1),
+            self.live(|_| self.station.frames_processed() >= enough),
+        )
+        .await;
     }
 }
 
@@ -134,12 +141,8 @@ pub fn serve(station: &Arc<Station>, listener: TcpListener, on_ready: impl FnOnc
     let outcome = runtime.block_on(async {
         let (mut terminate, mut interrupt) =
             (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-        // A terminal that closes must stop the motor too, unless `nohup` has said to ignore that.
-        let mut hangup = signal(if std::io::stdout().is_terminal() {
-            SignalKind::hangup()
-        } else {
-            SignalKind::terminate()
-        })?;
+        let mut hangup =
+            signal(if crate::hangup::is_ignored() { SignalKind::terminate() } else { SignalKind::hangup() })?;
         listener.set_nonblocking(true)?;
         let router = router(app);
         let listener =

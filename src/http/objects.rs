@@ -5,6 +5,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use uuid::Uuid;
 
 use super::App;
+use super::body::Body;
 use super::problem::Problem;
 use crate::library::{Edit, Summary};
 use crate::name::Name;
@@ -43,15 +44,15 @@ pub(super) async fn get(State(app): State<App>, Path(id): Path<Uuid>) -> Result<
 pub(super) async fn patch(
     State(app): State<App>,
     Path(id): Path<Uuid>,
-    Json(Patch { name, category }): Json<Patch>,
+    Body(Patch { name, category }): Body<Patch>,
 ) -> Result<Json<Summary>, Problem> {
     let object = app.blocking(move |app| Ok(app.station.store.edit(id, Edit { name, category })?)).await?;
-    app.catch_up().await;
+    app.catch_up(3).await;
     Ok(Json(object.summary()))
 }
 
 pub(super) async fn delete(State(app): State<App>, Path(id): Path<Uuid>) -> Result<StatusCode, Problem> {
     app.blocking(move |app| Ok(app.station.store.remove(id)?)).await?;
-    app.catch_up().await;
+    app.catch_up(3).await;
     Ok(StatusCode::NO_CONTENT)
 }

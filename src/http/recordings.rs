@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::problem::Problem;
-use super::{App, stopped};
+use super::{App, body, stopped};
 use crate::camera::wire::{Counters, Report};
 use crate::camera::{Blind, Camera};
 use crate::capture::{Tally, record};
@@ -72,7 +72,7 @@ pub(super) struct Request {
 
 pub(super) async fn start(
     State(app): State<App>,
-    Json(Request { frames }): Json<Request>,
+    body::Body(Request { frames }): body::Body<Request>,
 ) -> Result<(StatusCode, Json<Value>), Problem> {
     if !(1..=MOST_FRAMES).contains(&frames) {
         return Err(Problem::bad_request(format!("frames has to be from 1 to {MOST_FRAMES}")));

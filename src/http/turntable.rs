@@ -7,6 +7,7 @@ use axum::http::StatusCode;
 use serde::Deserialize;
 
 use super::App;
+use super::body::Body;
 use super::problem::Problem;
 use crate::capture::{MotionError, Moved, calibrate as find_calibration, jog};
 use crate::pipeline::Tap;
@@ -70,7 +71,7 @@ pub(super) async fn get(State(app): State<App>) -> Result<Json<Status>, Problem>
 
 pub(super) async fn turn(
     State(app): State<App>,
-    Json(Move { degrees }): Json<Move>,
+    Body(Move { degrees }): Body<Move>,
 ) -> Result<Json<Moved>, Problem> {
     app.with_turner(move |turner, camera, cancel| jog(turner, degrees, camera, cancel)).await.map(Json)
 }

@@ -37,6 +37,12 @@ impl Derived<'_> {
     /// `None` if none of the object's views can be used.
     pub fn train_object(&self, object: &Object, origin: Origin) -> Result<Option<Trained>, Error> {
         let (descriptors, is_whole) = self.descriptors(object)?;
+        if descriptors.is_empty() {
+            tracing::warn!(
+                "{:?} has no usable view, so it cannot be recognised; teach it again",
+                object.name.as_str()
+            );
+        }
         let trained = (!descriptors.is_empty()).then(|| self.method.train_object(&descriptors));
         if let Some(trained) = trained.as_ref().filter(|_| is_whole) {
             write(&self.object_path(object, ""), origin, trained);

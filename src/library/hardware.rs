@@ -11,32 +11,68 @@ use crate::durable;
 use crate::turntable::{Calibration, Kind};
 
 const DAEMON: &str = "daemon.json";
+const MOTOR: &str = "turntable.lock";
 const CALIBRATIONS: &str = "turntable.json";
 
-/// While this lives, [`Store::daemon`] gives the daemon's address. The lock ends with the process, however that ends.
-pub struct Presence(#[expect(dead_code, reason = "it holds the lock")] File);
+/// A locked file that says that this process has some device. The lock ends with the process, however that ends.
+pub struct Claim {
+    file: File,
+    length: u64,
+}
+
+impl Claim {
+    /// Another process has asked this one to let go.
+    pub fn is_revoked(&self) -> bool {
+        self.file.metadata().is_ok_and(|metadata| metadata.len() != self.length)
+    }
+}
 
 impl Store {
-    /// `None` if another daemon has announced itself.
-    pub fn announce(&self, address: SocketAddr) -> Result<Option<Presence>, Error> {
-        let _writer = self.writer()?;
-        let path = self.root().join(DAEMON);
+    /// While the claim lives, [`Self::daemon`] gives this address. `None` if another daemon has announced itself.
+    pub fn announce(&self, address: SocketAddr) -> Result<Option<Claim>, Error> {
+        self.claim(DAEMON, &to_json(&address))
+    }
+
+    /// The address of the daemon that is running on this folder.
+    pub fn daemon(&self) -> Option<SocketAddr> {
+        let address = self.is_claimed(DAEMON).then(|| read_json(&self.root().join(DAEMON)).ok())?;
+        address.filter(|address: &SocketAddr| address.ip().is_loopback())
+    }
+
+    /// For a command that moves the turntable itself. `None` if another one is doing so.
+    pub fn claim_motor(&self) -> Result<Option<Claim>, Error> {
+        self.claim(MOTOR, b"")
+    }
+
+    pub fn is_motor_claimed(&self) -> bool {
+        self.is_claimed(MOTOR)
+    }
+
+    /// Asks the command that has claimed the motor to stop it.
+    pub fn revoke_motor(&self) -> Result<(), Error> {
+        let path = self.root().join(MOTOR);
+        File::options()
+            .append(true)
+            .open(&path)
+            .and_then(|mut file| file.write_all(b"stop\n"))
+            .map_err(at(&path))
+    }
+
+    fn claim(&self, name: &str, content: &[u8]) -> Result<Option<Claim>, Error> {
+        let (_writer, path) = (self.writer()?, self.root().join(name));
         let mut file = File::options().append(true).create(true).open(&path).map_err(at(&path))?;
-        // A command that is looking for a daemon holds the lock for an instant.
+        // Whoever is only looking holds the lock for an instant.
         if !(0..3)
             .any(|_| file.try_lock().inspect_err(|_| std::thread::sleep(Duration::from_millis(20))).is_ok())
         {
             return Ok(None);
         }
-        file.set_len(0).and_then(|()| file.write_all(&to_json(&address))).map_err(at(&path))?;
-        Ok(Some(Presence(file)))
+        file.set_len(0).and_then(|()| file.write_all(content)).map_err(at(&path))?;
+        Ok(Some(Claim { file, length: content.len() as u64 }))
     }
 
-    /// The address of the daemon that is running on this folder.
-    pub fn daemon(&self) -> Option<SocketAddr> {
-        let path = self.root().join(DAEMON);
-        File::open(&path).ok()?.try_lock_shared().err()?;
-        read_json(&path).ok().filter(|address: &SocketAddr| address.ip().is_loopback())
+    fn is_claimed(&self, name: &str) -> bool {
+        File::open(self.root().join(name)).is_ok_and(|file| file.try_lock_shared().is_err())
     }
 
     pub fn calibration(&self, kind: Kind) -> Result<Option<Calibration>, Error> {

@@ -12,7 +12,7 @@ mod views;
 
 use std::path::{Path, PathBuf};
 
-pub use hardware::Presence;
+pub use hardware::Claim;
 pub use recipe::{MethodName, Recipe};
 pub use snapshot::Library;
 pub use store::{Edit, Generation, Object, Store, Summary, Taught};

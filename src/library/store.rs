@@ -129,12 +129,13 @@ impl Store {
     pub fn find(&self, text: &str) -> Result<Arc<Object>, Error> {
         let index = self.read_index()?;
         let name: Name = text.parse()?;
-        let by_id = || index.objects.get(&text.trim().parse().ok()?);
-        if let Some(object) = index.named(&name).or_else(by_id) {
+        if let Some(object) = text.trim().parse().ok().and_then(|id| index.objects.get(&id)) {
             return Ok(object.clone());
         }
-        let folded = name.as_str().to_lowercase();
-        let mut alike = index.objects.values().filter(|object| object.name.as_str().to_lowercase() == folded);
+        let (is_taken, folded) = (index.named(&name).is_some(), name.as_str().to_lowercase());
+        let fits =
+            |other: &Name| if is_taken { *other == name } else { other.as_str().to_lowercase() == folded };
+        let mut alike = index.objects.values().filter(|object| fits(&object.name));
         match (alike.next(), alike.next()) {
             (Some(object), None) => Ok(object.clone()),
             (Some(_), Some(_)) => Err(Error::SeveralObjects(text.into())),

@@ -26,6 +26,7 @@ pub enum CategoryRule {
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct CovarianceSettings {
+    #[serde(deserialize_with = "crate::any_case::keyword")]
     pub category_rule: CategoryRule,
     #[serde(skip)]
     pub lambda: f32,

@@ -89,7 +89,6 @@ impl Stage<'_> {
         for (change, track) in self.tracker.conclude(ballots) {
             self.station.events.publish(change, number, frame.time, Tracked::from(&track));
         }
-        let is_informed = !has_slow_part || matches.iter().all(|subject| self.slow.part(subject).is_some());
         if has_slow_part {
             self.slow.retain(|id| self.tracker.is_alive(id));
             self.slow.request(
@@ -98,7 +97,10 @@ impl Stage<'_> {
             );
         }
         let objects = self.tracker.tracks().map(Tracked::from).collect();
-        let settled = is_informed && self.tracker.is_settled();
+        let is_informed = |track: u64| {
+            matches.iter().any(|subject| subject.track == track && self.slow.part(subject).is_some())
+        };
+        let settled = self.tracker.is_settled(|track| !has_slow_part || is_informed(track));
         track_ms += watch.lap_ms();
         let timing_ms = Timing { segment: segment_ms, describe, matching, track: Some(track_ms) };
         let scene = Scene { source: None, frame: number, time: frame.time, settled, objects, timing_ms };

@@ -5,6 +5,7 @@ use std::ops::Range;
 use nalgebra::Isometry3;
 use rayon::prelude::*;
 
+use super::sensor::Sample;
 use super::solid::Target;
 use super::{Paint, Part, Placed, Scene, sensor};
 use crate::frame::{Frame, Image, LabelImage, Vec3, View};
@@ -20,17 +21,6 @@ impl Shot {
     pub fn view(&self, label: u16) -> Option<View> {
         self.frame.cut(&self.labels, label, self.labels.map(|&pixel| pixel == label).bounds()?).ok()
     }
-}
-
-/// What one pixel's ray met, before the sensor adds its faults.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Sample {
-    /// 0 where the ray met nothing.
-    pub z_m: f32,
-    /// The cosine between the ray and the surface's normal.
-    pub facing: f32,
-    pub colour: Vec3,
-    pub label: u16,
 }
 
 /// A part in the camera's frame, and the pixels that it may cover.

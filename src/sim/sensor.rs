@@ -2,8 +2,7 @@
 
 use fastrand::Rng;
 
-use super::render::Sample;
-use crate::frame::Intrinsics;
+use crate::frame::{Intrinsics, Vec3};
 
 /// The projector is this far to the side of the camera.
 const BASELINE_M: f32 = 0.075;
@@ -12,6 +11,17 @@ const DISPARITY_STEPS_M: f32 = 580.0 * BASELINE_M * 8.0;
 const RANGE_M: std::ops::Range<f32> = 0.35..4.0;
 /// The dots that a Kinect projects are a few pixels apart, so neighbours share their error.
 const SPECKLE_PX: usize = 3;
+
+/// What one pixel's ray met, before the sensor adds its faults.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Sample {
+    /// 0 where the ray met nothing.
+    pub z_m: f32,
+    /// The cosine between the ray and the surface's normal.
+    pub facing: f32,
+    pub colour: Vec3,
+    pub label: u16,
+}
 
 /// Turns one row of samples into pixels.
 pub(super) fn expose(

@@ -1,5 +1,6 @@
 //! A cheap sketch of an object, for telling whether it is the same one and whether it has moved.
 
+use super::stillness::{differ, reading};
 use crate::frame::{DepthImage, Frame, Image, LabelImage, Vec3, View};
 
 /// A pixel of the object, with its depth and its colour.
@@ -58,12 +59,7 @@ impl Look {
 
     /// Whether `frame`, in which the object looks like `now`, differs by more than a camera's noise.
     pub(super) fn has_moved(&self, now: &Self, frame: &Frame) -> bool {
-        let differs = |probe: &Probe| {
-            let z_m = f32::from(frame.depth()[probe.at]) * frame.intrinsics().depth_unit_m;
-            let colour = Vec3::from(frame.rgb()[probe.at].map(f32::from));
-            (z_m > 0.0 && (z_m - probe.z_m).abs() > 0.004 + 0.008 * z_m * z_m)
-                || (colour - probe.colour).norm() > 45.0
-        };
+        let differs = |probe: &Probe| differ((probe.z_m, probe.colour), reading(frame, probe.at));
         self.share(frame.depth(), differs) > 0.1
             || (self.centre_m - now.centre_m).norm() > 0.008 * self.centre_m.z
     }
@@ -71,7 +67,7 @@ impl Look {
     /// The share of the object's place in front of which there now is something.
     pub(super) fn hidden_share(&self, frame: &Frame) -> f32 {
         self.share(frame.depth(), |probe| {
-            let z_m = f32::from(frame.depth()[probe.at]) * frame.intrinsics().depth_unit_m;
+            let (z_m, _) = reading(frame, probe.at);
             z_m > 0.0 && z_m < probe.z_m - 0.025
         })
     }

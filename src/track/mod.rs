@@ -4,6 +4,7 @@
 //! [`Tracker::conclude`] takes their identities.
 
 mod look;
+mod stillness;
 mod votes;
 
 use std::time::{Duration, SystemTime};
@@ -11,6 +12,7 @@ use std::time::{Duration, SystemTime};
 use serde::Serialize;
 
 pub use look::Look;
+use stillness::Stillness;
 use votes::Votes;
 
 use crate::frame::{Frame, LabelImage};
@@ -23,6 +25,8 @@ const CONFIRMING_SIGHTINGS: u32 = 3;
 const STILL_FRAMES: u32 = 5;
 /// A camera that is slower than this has its word taken at once.
 const SLOW_FRAME: Duration = Duration::from_millis(200);
+/// In a picture that has been still for this long, whatever comes and goes is the segmentation's noise.
+const LONG_STILL: Duration = Duration::from_secs(1);
 const FORGET_MISSING: Duration = Duration::from_millis(300);
 const FORGET_HIDDEN: Duration = Duration::from_secs(10);
 /// What stays partly covered for this long is judged as it is.
@@ -127,6 +131,8 @@ pub struct Tracker {
     last_id: u64,
     last_frame: Option<SystemTime>,
     is_slow: bool,
+    stillness: Stillness,
+    still_for: Duration,
 }
 
 impl Tracker {
@@ -144,10 +150,18 @@ impl Tracker {
         self.tracks.iter().any(|track| track.id == id)
     }
 
-    /// Nothing moves, and every track has its answer. A speck that comes and goes does not count.
-    pub fn is_settled(&self) -> bool {
+    /// Nothing moves, and every track has its answer. `is_informed` says of a track whether the model has spoken.
+    pub fn is_settled(&self, is_informed: impl Fn(u64) -> bool) -> bool {
         let is_speck = |track: &Track| track.announced.is_none() && track.segment.bounds.size_m[0] < 0.03;
-        self.tracks.iter().all(|track| track.is_settled() || is_speck(track))
+        let flickers = |track: &Track| {
+            let is_unsteady = track.label.is_none()
+                || track.sightings < 3 * STILL_FRAMES
+                || (track.first_sure_pose == track.pose && track.still_frames < 3 * STILL_FRAMES);
+            self.still_for > LONG_STILL && is_unsteady && !track.is_covered
+        };
+        self.tracks
+            .iter()
+            .all(|track| (track.is_settled() && is_informed(track.id)) || is_speck(track) || flickers(track))
     }
 
     /// Has every track voted on anew, as when the library has changed.
@@ -164,6 +178,7 @@ impl Tracker {
     pub fn associate(&mut self, frame: &Frame, labels: &LabelImage, sightings: Vec<Sighting>) -> Vec<Match> {
         let since = |earlier: SystemTime| frame.time.duration_since(earlier).unwrap_or_default();
         self.is_slow = self.last_frame.replace(frame.time).is_some_and(|last| since(last) > SLOW_FRAME);
+        self.still_for = self.stillness.update(frame);
         let owners = self.pair_up(&sightings);
         for track in &mut self.tracks {
             track.label = None;

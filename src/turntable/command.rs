@@ -5,7 +5,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 
 use super::{Cancel, Error, Filler, Move, Settings, Turntable, wait_for};
 
@@ -52,11 +52,15 @@ fn run(words: &[String], patience: Duration, cancel: Cancel) -> Result<(), Error
         }
         status => Ok(status.is_some()),
     });
-    if outcome.is_err() {
-        // It gets a moment to stop its motor.
+    if !matches!(child.try_wait(), Ok(Some(status)) if status.success()) {
+        // It and whatever it has started get a moment to stop their motor.
         let (group, deadline) = (Pid::from_child(&child), Instant::now() + Duration::from_secs(1));
         let _ = kill_process_group(group, Signal::TERM);
-        if wait_for(&|| Instant::now() > deadline, || Ok(!matches!(child.try_wait(), Ok(None)))).is_err() {
+        let is_gone = || {
+            Ok(child.try_wait().is_ok_and(|status| status.is_some())
+                && test_kill_process_group(group).is_err())
+        };
+        if wait_for(&|| Instant::now() > deadline, is_gone).is_err() {
             let _ = kill_process_group(group, Signal::KILL);
         }
     }

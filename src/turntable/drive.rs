@@ -29,6 +29,8 @@ pub enum State {
 #[derive(Clone, Debug, Serialize)]
 pub struct Status {
     pub kind: Kind,
+    /// Null if it has none, or takes the only one that there is.
+    pub port: Option<String>,
     pub state: State,
     /// Why it is offline, or why its last move failed.
     pub reason: Option<String>,
@@ -59,8 +61,13 @@ impl Drive {
         sim_angle: Angle,
     ) -> Result<Self, Error> {
         settings.check(kind)?;
+        let port = settings
+            .port
+            .as_ref()
+            .map(|port| std::path::absolute(port).unwrap_or_else(|_| port.clone()).display().to_string());
         let status = Status {
             kind,
+            port,
             state: State::Offline,
             reason: None,
             angle_deg: Some(0.0),
@@ -195,7 +202,6 @@ impl Turner<'_> {
         let by = Move {
             units: signed * units_per_degree,
             units_per_sec: drive.settings.degrees_per_second * units_per_degree,
-            degrees: signed,
         };
         drive.is_confirmed.store(false, Ordering::SeqCst);
         drive.status.lock().state = if controller.is_some() { State::Moving } else { State::Waiting };

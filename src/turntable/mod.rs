@@ -51,8 +51,6 @@ pub type Cancel<'a> = &'a (dyn Fn() -> bool + Sync);
 pub struct Move {
     pub units: f64,
     pub units_per_sec: f64,
-    /// The angle that was asked for, with the sign of `units`.
-    pub degrees: f64,
 }
 
 impl Move {
@@ -75,7 +73,8 @@ pub trait Turntable: Send {
     }
 }
 
-/// Fills `{degrees}`, `{units}` and `{steps}` into a user's template.
+/// Fills `{degrees}`, `{units}` and `{steps}` into a user's template. The first two are the same: a controller that
+/// takes degrees has them for its units, and calibration corrects them like any others.
 #[derive(Default)]
 struct Filler {
     /// What rounding to whole steps has left over, so that it does not add up.
@@ -86,7 +85,7 @@ impl Filler {
     fn for_move(&mut self, by: &Move) -> impl Fn(&str) -> String + use<> {
         let steps = (by.units + self.owed_units).round();
         self.owed_units += by.units - steps;
-        let values = [("{degrees}", by.degrees), ("{units}", by.units), ("{steps}", steps)]
+        let values = [("{degrees}", by.units), ("{units}", by.units), ("{steps}", steps)]
             .map(|(key, value)| (key, number(value)));
         move |template| {
             values.iter().fold(template.into(), |text: String, (key, value)| text.replace(key, value))

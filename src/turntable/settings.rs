@@ -57,6 +57,7 @@ pub struct Calibration {
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
+    #[serde(deserialize_with = "crate::any_case::some_keyword")]
     pub kind: Option<Kind>,
     pub port: Option<PathBuf>,
     pub baud: u32,

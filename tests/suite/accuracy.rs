@@ -178,7 +178,7 @@ impl Experiments {
             };
             listed.split_whitespace().filter(is_found).count() as f64
         };
-        recording::scan(dataset("frames/ycb-video").as_ref()).unwrap().iter().map(found).sum()
+        formats::scan_frames(dataset("frames/ycb-video").as_ref()).unwrap().iter().map(found).sum()
     }
 }
 

@@ -7,13 +7,13 @@ use std::process::Stdio;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use whatsit::camera::wire::{Counters, Report};
-use whatsit::formats::recording;
+use whatsit::formats;
 use whatsit::frame::Frame;
 
 use crate::bench::{Bench, Daemon, Outcome, eventually, fixture, names};
 
 pub fn frames_in(recording: impl AsRef<std::path::Path>) -> Vec<Frame> {
-    recording::scan(recording.as_ref()).unwrap().iter().map(|files| files.load().unwrap()).collect()
+    formats::scan_frames(recording.as_ref()).unwrap().iter().map(|files| files.load().unwrap()).collect()
 }
 
 /// Waits until the camera is blind for a reason that has these words.

@@ -252,6 +252,8 @@ fn a_background_and_a_workspace_each_narrow_what_is_reported() {
     let seen = || names(&bench.json(&["classify", "after"])[0]).join(", ");
     bench.json(&["background", "set", "before"]);
     assert_eq!(seen(), "blue mug");
+    assert_eq!(bench.json(&["teach", "before", "--name", "clutter"])[0]["views"], 1);
+    bench.json(&["objects", "remove", "clutter"]);
     bench.json(&["background", "clear"]);
     assert_eq!(seen(), "?, blue mug");
     bench.configure("[segment.workspace]\nmin_m = [0.1, -1, 0]\nmax_m = [1, 1, 2]");

@@ -67,6 +67,11 @@ fn changes_by_the_command_line_and_the_api_reach_the_scene_and_the_events() {
         2
     );
     daemon.sees(&["<b>mine</b>", "?", "?", "?"]);
+    assert_eq!(
+        daemon.send("PATCH", &format!("/api/v1/{route}"), &[], b"{}").status,
+        200,
+        "it needs no Content-Type"
+    );
     assert_eq!(daemon.api("PATCH", &route, json!({"category": null})).json()["category"], Value::Null);
     daemon.api("PATCH", &route, json!({"name": ""})).is_problem(422, "cannot be empty");
     assert_eq!(daemon.api("DELETE", &route, Value::Null).status, 204);

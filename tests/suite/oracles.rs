@@ -1,7 +1,7 @@
 //! Holds whatsit against what PCL, SPAMS and PyTorch made of the same input. `scripts/make_oracles.rs` keeps that.
 
 use whatsit::describe::{Dino, Portrait, surface_points};
-use whatsit::formats::recording;
+use whatsit::formats;
 use whatsit::frame::{Frame, Image, Rect, Vec3};
 use whatsit::methods::{Covariance, Trained};
 use whatsit::sparse::{Dictionary, Lasso, learn, lowest_losses};
@@ -22,7 +22,7 @@ fn rows(matrix: &Dictionary) -> impl Iterator<Item = &[f32]> {
 }
 
 fn mug_frame() -> Frame {
-    recording::scan(fixture("blue-mug").as_ref()).unwrap()[0].load().unwrap()
+    formats::scan_frames(fixture("blue-mug").as_ref()).unwrap()[0].load().unwrap()
 }
 
 fn loss(dictionary: &Dictionary, signals: &[f32]) -> f64 {

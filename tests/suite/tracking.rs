@@ -172,6 +172,27 @@ fn a_label_does_not_pass_to_another_object_in_the_same_place() {
 }
 
 #[test]
+fn a_still_scene_settles_although_a_thing_at_the_limit_of_sight_flickers() {
+    let mut rig = Rig::knowing(&[object("tea box")], None);
+    let beside = |thickness_m: f32| {
+        alone(&object("tea box"), 0.0).with(
+            &catalogue::carton("", [0.06, 0.05, thickness_m], Paint::plain([150, 120, 85])),
+            [0.15, 0.0, 0.0],
+            0.0,
+        )
+    };
+    // The camera's noise hides the difference between the two, but only the thicker counts as an object.
+    let mut step =
+        |frame: usize| (rig.show(&beside(if frame % 8 < 4 { 0.008 } else { 0.003 })).len(), rig.is_settled());
+    let seen: Vec<(usize, bool)> = (0..60).map(&mut step).collect();
+    assert!(
+        seen[..25].iter().all(|&(_, is_settled)| !is_settled)
+            && seen[40..].iter().all(|&seen| seen == (2, true)),
+        "{seen:?}"
+    );
+}
+
+#[test]
 #[ignore = "needs the model"]
 fn the_model_works_beside_the_loop_and_a_scene_settles_once_it_has_spoken() {
     let (mug, can) = (object("blue mug"), object("soup can"));

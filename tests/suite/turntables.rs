@@ -231,13 +231,41 @@ fn a_command_gets_the_angle_as_an_argument_and_is_stopped_when_it_fails_or_hangs
     bench.json(&["turntable", "move", "10"]);
     assert_eq!(
         (std::fs::read_to_string(bench.path("got")).unwrap().as_str(), bench.path("stopped").exists()),
-        ("-10; -5.5556 -6\n", false)
+        ("-5.5556; -5.5556 -6\n", false)
     );
     for (script, words) in [("echo jammed >&2; exit 3", "jammed"), ("sleep 100", "more than 1 seconds")] {
         configure(script);
         bench.fails(&["turntable", "move", "10"], 1, &[words]);
         std::fs::remove_file(bench.path("stopped")).unwrap();
     }
+}
+
+#[test]
+fn stop_reaches_another_command_and_all_that_its_program_has_started() {
+    let bench = Bench::new();
+    std::fs::write(bench.path("turn"), "sh -c 'trap \"\" TERM; echo $$ > motor; sleep 100' & wait").unwrap();
+    let turntable = "kind = 'command'\ncommand = ['sh', 'turn', '{degrees}']";
+    bench
+        .configure(&format!("camera.source = {:?}\n[turntable]\n{turntable}", fixture("blue-mug/rgb/0.png")));
+    let mover = bench.command(&["turntable", "move", "90"]).stderr(Stdio::piped()).spawn().unwrap();
+    let motor = eventually("it ran", || {
+        std::fs::read_to_string(bench.path("motor")).ok().filter(|pid| pid.ends_with('\n'))
+    });
+    bench.fails(&["turntable", "move", "45"], 1, &["already moving"]);
+    bench.json(&["turntable", "stop"]);
+    fails_with(mover, "stopped");
+    eventually("the motor's program had ended", || (!crate::cameras::is_running(&motor)).then_some(()));
+}
+
+#[test]
+fn another_port_than_the_daemons_is_another_turntable() {
+    let (bench, daemons) = bench_with(Firmware::Grbl, "grbl");
+    let (other, daemon) =
+        (Controller::plug_in(Firmware::Grbl, &bench.path("other")), bench.daemon(&["serve"]));
+    is_ready(&daemon);
+    bench.json(&["turntable", "move", "10", "--turntable", "grbl:other"]);
+    bench.json(&["turntable", "move", "20", "--turntable", "grbl:tty"]);
+    assert_eq!((other.board().position, daemons.board().position), (20.0, 40.0));
 }
 
 #[test]
@@ -262,6 +290,7 @@ fn a_platter_that_is_turned_by_hand_waits_for_the_user() {
         );
     };
     press_enter(&|| ());
+    bench.fails(&[&["turntable", "move", "30"][..], &flags].concat(), 1, &["stopped"]);
     let daemon = bench.daemon(&[&["serve"][..], &flags].concat());
     daemon.api("POST", "turntable/confirm", Value::Null).is_problem(409, "no move");
     press_enter(&|| {

@@ -1,0 +1,40 @@
+//! How long the whole picture has stayed as it is.
+
+use std::time::{Duration, SystemTime};
+
+use crate::frame::{Frame, Vec3};
+
+const PROBES: [usize; 2] = [64, 48];
+
+/// Whether two readings of one pixel differ by more than a camera's noise. A depth of 0 is no reading.
+pub(super) fn differ((old_z_m, old_colour): (f32, Vec3), (z_m, colour): (f32, Vec3)) -> bool {
+    let has_depth_changed = old_z_m > 0.0 && z_m > 0.0 && (z_m - old_z_m).abs() > 0.004 + 0.008 * z_m * z_m;
+    has_depth_changed || (colour - old_colour).norm() > 45.0
+}
+
+pub(super) fn reading(frame: &Frame, at: (usize, usize)) -> (f32, Vec3) {
+    (f32::from(frame.depth()[at]) * frame.intrinsics().depth_unit_m, frame.rgb()[at].map(f32::from).into())
+}
+
+#[derive(Default)]
+pub(super) struct Stillness {
+    readings: Vec<(f32, Vec3)>,
+    /// When the frame that they are from was taken.
+    since: Option<SystemTime>,
+}
+
+impl Stillness {
+    /// Takes the next frame.
+    pub fn update(&mut self, frame: &Frame) -> Duration {
+        let ([width, height], [columns, rows]) = (frame.depth().size(), PROBES);
+        let pixels = (0..rows)
+            .flat_map(|row| (0..columns).map(move |column| (column * width / columns, row * height / rows)));
+        let readings: Vec<_> = pixels.map(|at| reading(frame, at)).collect();
+        let changed = self.readings.iter().zip(&readings).filter(|&(&old, &new)| differ(old, new)).count();
+        // Some probes lie on outlines, which flicker.
+        if self.since.is_none() || 100 * changed > readings.len() {
+            *self = Self { readings, since: Some(frame.time) };
+        }
+        self.since.and_then(|since| frame.time.duration_since(since).ok()).unwrap_or_default()
+    }
+}
