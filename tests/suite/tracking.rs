@@ -152,7 +152,7 @@ fn a_label_does_not_pass_to_another_object_in_the_same_place() {
         "other can",
         0.068,
         0.102,
-        Paint::new([190, 36, 40], [236, 234, 226], Pattern::Stripes { period_m: 0.05 }),
+        Paint::new([190, 36, 40], [236, 234, 226], Pattern::Checks { side_m: 0.02 }),
     );
     for (successor, name) in [(object("tea box"), "tea box"), (same_colours, "?")] {
         for is_behind_a_hand in [false, true] {
