@@ -13,6 +13,7 @@ mod record;
 mod rig;
 mod segment;
 mod serve;
+mod status;
 mod teach;
 mod turntable;
 
@@ -52,6 +53,8 @@ enum Command {
     Demo(demo::Arguments),
     /// Run the daemon, with its dashboard and its API
     Serve(serve::Arguments),
+    /// Ask the running daemon about its camera, turntable, library and model
+    Status,
     /// Add views of objects, and learn them
     Teach(teach::Arguments),
     /// Recognise every object in frames or views, each frame on its own
@@ -182,6 +185,7 @@ fn run(Cli { data, config, json, command }: Cli) -> anyhow::Result<()> {
     match command {
         Command::Demo(arguments) => demo::run(&context, &arguments, is_data_named),
         Command::Serve(arguments) => serve::run(&context, &arguments),
+        Command::Status => status::run(&context),
         Command::Teach(arguments) => teach::run(&context, &arguments),
         Command::Classify(arguments) => classify::run(&context, &arguments),
         Command::Segment(arguments) => segment::run(&context, &arguments),

@@ -109,7 +109,13 @@ fn a_driver_that_hangs_ends_with_the_daemon() {
 fn a_missing_driver_leaves_the_daemon_up_and_is_named() {
     let bench = Bench::new();
     bench.configure("camera.driver = 'absent'");
-    goes_blind(&bench.daemon(&["serve", "--source", "kinect"]), "absent could not be started");
+    let mut daemon = bench.daemon(&["serve", "--source", "kinect"]);
+    goes_blind(&daemon, "absent could not be started");
+    let status = bench.run(&["status"]).stdout;
+    assert!(status.contains("blind: ") && status.contains("absent could not be started"), "{status}");
+    assert_eq!(bench.json(&["status"])[0]["camera"]["state"], "blind");
+    daemon.terminate();
+    bench.fails(&["status"], 1, &["no daemon runs on"]);
     bench.fails(&["record", "out", "--source", "kinect"], 1, &["absent could not be started"]);
     bench.fails(&["serve", "--source", "absent.bag"], 1, &["absent.bag", "No such file"]);
 }
