@@ -11,8 +11,6 @@ use crate::turntable::{self, Cancel, Turner};
 /// The picture has to stay as it is for this long. A camera's frames are about this much older than they arrive.
 const STILL: Duration = Duration::from_millis(200);
 const LONGEST_WOBBLE: Duration = Duration::from_secs(8);
-/// A camera that has just been started may need this long for its first frame.
-const LONGEST_SILENCE: Duration = Duration::from_secs(20);
 
 #[derive(Debug, thiserror::Error)]
 pub enum MotionError {
@@ -81,10 +79,7 @@ pub fn still_frame(camera: &mut dyn Camera, cancel: Cancel) -> Result<Frame, Mot
                 _ if cancel() => return Err(MotionError::from(turntable::Error::Stopped)),
                 // Frames that were queued during the move show the past.
                 Some(frame) if frame.time >= asked => return Ok(frame),
-                _ if start.elapsed() > LONGEST_SILENCE => {
-                    return Err(MotionError::Blind(Blind("no frame comes".into())));
-                }
-                _ => {}
+                _ => super::check_silence(start).map_err(MotionError::Blind)?,
             }
         }
     };

@@ -2,10 +2,9 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use crossbeam_channel::{Sender, TrySendError, bounded};
-use serde::Serialize;
+use crossbeam_channel::{Sender, bounded};
 
 use crate::camera::{Blind, Camera};
 use crate::formats::{self, recording};
@@ -17,8 +16,6 @@ const QUEUE: usize = 60;
 /// A recording leaves this much of the disk, which the library may be on too.
 const RESERVE_BYTES: u64 = 256 << 20;
 const WRITERS: usize = 2;
-/// A camera that has just been started may need this long for its first frame.
-const LONGEST_SILENCE: Duration = Duration::from_secs(20);
 
 #[derive(Debug, thiserror::Error)]
 pub enum RecordError {
@@ -35,7 +32,7 @@ pub enum RecordError {
 }
 
 /// How far a recording has come.
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default)]
 pub struct Tally {
     pub frames: AtomicU64,
     /// Frames that the camera took and that are not in the recording.
@@ -85,9 +82,7 @@ fn take(
     let (mut lost_before, mut lens) = (None, None);
     while count < most && !is_over() {
         let Some(frame) = camera.next_frame().map_err(RecordError::Blind)? else {
-            if last_frame.elapsed() > LONGEST_SILENCE {
-                return Err(RecordError::Blind(Blind("no frame comes".into())));
-            }
+            super::check_silence(last_frame).map_err(RecordError::Blind)?;
             continue;
         };
         let this_lens = (*frame.intrinsics(), frame.depth().size());
@@ -98,7 +93,7 @@ fn take(
         let mut dropped = lost - lost_before.replace(lost).unwrap_or(lost);
         match queue.try_send((count, frame)) {
             Ok(()) => count += 1,
-            Err(TrySendError::Full(_) | TrySendError::Disconnected(_)) => dropped += 1,
+            Err(_) => dropped += 1,
         }
         tally.dropped.fetch_add(dropped, Ordering::Relaxed);
         last_frame = Instant::now();

@@ -8,7 +8,7 @@ use crate::frame::{Frame, Plane, Vec3};
 use crate::segment::Segmenter;
 
 /// The greatest turn that is looked for.
-pub(super) const REACH_DEG: f32 = 48.0;
+const REACH_DEG: f32 = 48.0;
 
 /// The coloured points of the object on the platter.
 pub(super) struct Subject {

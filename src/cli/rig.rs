@@ -61,10 +61,9 @@ impl<'a> Rig<'a> {
                 if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("bag")) =>
             {
                 std::fs::File::open(path).with_context(|| path.display().to_string())?;
-                settings
-                    .driver
-                    .as_ref()
-                    .map_or_else(|| CameraKind::RealSense.driver().map(drop), |_| Ok(()))?;
+                if settings.driver.is_none() {
+                    CameraKind::RealSense.driver()?;
+                }
                 Box::new(Supervised::bag(path, settings))
             }
             Source::Path(path) => Box::new(Replay::open(path)?),

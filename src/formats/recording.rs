@@ -42,22 +42,16 @@ pub fn decode_intrinsics(bytes: &[u8]) -> Result<Intrinsics, Fault> {
 /// Adds `frame` to the recording in `folder`. Its colour file comes last and appears whole, so that a recording
 /// that is cut short has only whole frames.
 pub fn write_frame(folder: &Path, name: &str, frame: &Frame) -> Result<(), Error> {
-    let camera = serde_json::to_vec(frame.intrinsics()).at(folder)?;
-    let image = |kind: &str| folder.join(kind).join(format!("{name}.png"));
-    let files = [
-        (image("depth"), png::encode_depth(frame.depth())),
-        (folder.join("camera.json"), camera),
-        (image("rgb"), png::encode_rgb(frame.rgb())),
-    ];
-    for (path, bytes) in files {
-        if path.extension().is_some_and(|extension| extension == "png")
-            || fs::read(&path).ok().as_ref() != Some(&bytes)
-        {
-            path.parent()
-                .map_or(Ok(()), fs::create_dir_all)
-                .and_then(|()| durable::replace_unsynced(&path, &bytes))
-                .at(&path)?;
-        }
+    let write_image = |kind: &str, bytes: Vec<u8>| {
+        let path = folder.join(kind).join(format!("{name}.png"));
+        fs::create_dir_all(folder.join(kind))
+            .and_then(|()| durable::replace_unsynced(&path, &bytes))
+            .at(&path)
+    };
+    let (path, camera) = (folder.join("camera.json"), serde_json::to_vec(frame.intrinsics()).at(folder)?);
+    write_image("depth", png::encode_depth(frame.depth()))?;
+    if fs::read(&path).ok().as_ref() != Some(&camera) {
+        durable::replace_unsynced(&path, &camera).at(&path)?;
     }
-    Ok(())
+    write_image("rgb", png::encode_rgb(frame.rgb()))
 }
