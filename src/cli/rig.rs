@@ -54,7 +54,8 @@ impl<'a> Rig<'a> {
             Source::Kinect => Box::new(Supervised::device(Some(CameraKind::Kinect), settings)),
             Source::RealSense => Box::new(Supervised::device(Some(CameraKind::RealSense), settings)),
             Source::Sim if self.turntable_kind() == Some(Kind::Sim) => {
-                Box::new(Simulated::new(move |_| show::act(0, angle.degrees() as f32)))
+                // The cereal box is on the platter: calibration needs an object that shows how it turns.
+                Box::new(Simulated::new(move |_| show::act(2, angle.degrees() as f32)))
             }
             Source::Sim => Box::new(Simulated::new(show::at)),
             Source::Path(path)
