@@ -12,7 +12,7 @@ use unicode_normalization::UnicodeNormalization;
 pub struct BadName(&'static str);
 
 /// What a user calls an object or a category. It is only ever a label: no path is made from it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(try_from = "String")]
 pub struct Name(String);
 

@@ -13,8 +13,6 @@ use whatsit::frame::{Frame, Image, Intrinsics};
 const SIZE_PX: [usize; 2] = [640, 480];
 /// Stamps count at 60 MHz.
 const TICKS_A_FRAME: u32 = 2_000_000;
-/// The automatic exposure has settled after this many frames.
-const SETTLING_FRAMES: u64 = 45;
 const SILENCE: Duration = Duration::from_secs(5);
 
 fn main() {
@@ -106,7 +104,7 @@ fn forward(
             counters,
         ))?;
         last_arrival = Instant::now();
-        if sent == SETTLING_FRAMES && order.settings.lock_exposure && !sdk::lock_exposure() {
+        if sent == driver::FRAMES_BEFORE_LOCK && order.settings.lock_exposure && !sdk::lock_exposure() {
             device.warnings.push("this libfreenect or this Kinect cannot lock the exposure".into());
             link.send(&Report::Opened(device.clone()))?;
         }

@@ -11,6 +11,9 @@ use crate::frame::{Frame, Image, Intrinsics, RgbImage};
 /// Once the daemon has let go, the SDK gets this long to close the device. Its teardown can hang.
 pub(super) const TEARDOWN: Duration = Duration::from_millis(1500);
 
+/// A driver that is to lock the exposure has done so after this many frames.
+pub const FRAMES_BEFORE_LOCK: u64 = 45;
+
 /// A driver's line to the daemon.
 pub struct Link(UnixStream);
 

@@ -8,12 +8,13 @@ mod simulated;
 mod supervised;
 pub mod wire;
 
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
 pub use replay::Replay;
-pub use settings::{KinectSettings, Mains, Mode, Preset, RealSenseSettings, Settings, Source};
+pub use settings::{KinectSettings, Mains, Mode, Preset, RealSenseSettings, Settings, SimSettings, Source};
 pub use simulated::Simulated;
 pub use supervised::Supervised;
 
@@ -39,6 +40,9 @@ pub struct Health {
     pub restarts: u64,
     /// Frames that it took and that never arrived.
     pub frames_lost: u64,
+    /// It has been asked to hold its exposure, and does not do so yet.
+    #[serde(skip)]
+    pub is_adjusting: bool,
 }
 
 pub trait Camera: Send {
@@ -47,6 +51,19 @@ pub trait Camera: Send {
 
     fn health(&self) -> Health {
         Health::default()
+    }
+
+    /// Keeps the exposure and the white balance as they are, or leaves them to the config again.
+    fn hold_exposure(&mut self, _is_held: bool) {}
+
+    /// The folder that it replays.
+    fn recording(&self) -> Option<PathBuf> {
+        None
+    }
+
+    /// False if it takes a frame only when it is asked for one.
+    fn is_live(&self) -> bool {
+        true
     }
 
     /// Waits a fraction of a second at most; `None` means that no frame came in that time.

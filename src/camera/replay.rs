@@ -31,6 +31,10 @@ impl Camera for Replay {
         self.path.display().to_string()
     }
 
+    fn recording(&self) -> Option<PathBuf> {
+        Some(self.path.clone())
+    }
+
     fn next_frame(&mut self) -> Result<Option<Frame>, Blind> {
         let count = self.frames.len();
         let (files, kept) = &mut self.frames[self.next];

@@ -41,6 +41,24 @@ pub struct Settings {
     pub lock_exposure: bool,
     pub kinect: KinectSettings,
     pub realsense: RealSenseSettings,
+    #[serde(skip_serializing)]
+    pub sim: SimSettings,
+}
+
+/// The simulated rig, while it has the simulated turntable.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SimSettings {
+    pub on_platter: String,
+    pub offset_m: [f32; 2],
+    pub elevation_deg: f32,
+}
+
+impl Default for SimSettings {
+    fn default() -> Self {
+        // Calibration needs an object that shows how it turns.
+        Self { on_platter: "cereal box".into(), offset_m: [0.0; 2], elevation_deg: 45.0 }
+    }
 }
 
 /// A Kinect does not tell its intrinsics.

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::RecvTimeoutError;
 
 use super::child::Child;
+use super::driver::FRAMES_BEFORE_LOCK;
 use super::wire::{Order, Report};
 use super::{Blind, Camera, Health, Settings};
 use crate::devices::{self, CameraKind};
@@ -26,12 +27,15 @@ struct Run {
     /// The numbers and the arrival of the latest new frame.
     latest: Option<([u64; 2], Instant)>,
     is_repeating: bool,
+    frames: u64,
 }
 
 pub struct Supervised {
     /// `None` takes whichever is plugged in.
     kind: Option<CameraKind>,
     order: Order,
+    /// What the config says of the exposure.
+    is_always_locked: bool,
     run: Option<Run>,
     next_start: Instant,
     failures: u32,
@@ -45,6 +49,7 @@ impl Supervised {
         Self {
             kind,
             order,
+            is_always_locked: settings.lock_exposure,
             run: None,
             next_start: Instant::now(),
             failures: 0,
@@ -75,7 +80,8 @@ impl Supervised {
             .map_err(|missing| missing.to_string())?;
         let child = Child::start(&executable, &self.order)
             .map_err(|error| format!("{} could not be started: {error}", executable.display()))?;
-        self.run = Some(Run { child, kind, started: Instant::now(), latest: None, is_repeating: false });
+        self.run =
+            Some(Run { child, kind, started: Instant::now(), latest: None, is_repeating: false, frames: 0 });
         self.order.reset_first = false;
         Ok(())
     }
@@ -116,7 +122,19 @@ impl Camera for Supervised {
     }
 
     fn health(&self) -> Health {
-        self.health.clone()
+        let is_early = self.run.as_ref().is_none_or(|run| run.frames <= FRAMES_BEFORE_LOCK);
+        let is_adjusting = self.order.settings.lock_exposure && self.order.file.is_none() && is_early;
+        Health { is_adjusting, ..self.health.clone() }
+    }
+
+    /// A driver takes its settings when it starts, so it is started again.
+    fn hold_exposure(&mut self, is_held: bool) {
+        let is_locked = is_held || self.is_always_locked;
+        if self.order.file.is_none()
+            && std::mem::replace(&mut self.order.settings.lock_exposure, is_locked) != is_locked
+        {
+            self.run = None;
+        }
     }
 
     fn next_frame(&mut self) -> Result<Option<Frame>, Blind> {
@@ -137,6 +155,7 @@ impl Camera for Supervised {
                 run.is_repeating = self.order.file.is_none() && run.latest.is_some_and(is_old);
                 if !run.is_repeating {
                     run.latest = Some((counters.numbers, Instant::now()));
+                    run.frames += 1;
                     self.health.frames_lost += counters.lost;
                     return Ok(Some(frame));
                 }

@@ -1,9 +1,11 @@
 //! Finds a turntable's units for one revolution, and its direction, by watching an object turn.
 
+use super::cutout::Cutter;
 use super::motion::{MotionError, still_frame, turn_and_settle};
-use super::rotation::Subject;
+use super::session::axis_of;
 use crate::camera::Camera;
 use crate::frame::Frame;
+use crate::pose::{Axis, Patch, Turn};
 use crate::progress::Progress;
 use crate::turntable::{Calibration, Cancel, Kind, Turner};
 
@@ -12,6 +14,7 @@ const FIRST_PROBE_DEG: f64 = 0.25;
 const LAST_PROBE_DEG: f64 = 256.0;
 const VISIBLE_DEG: f64 = 4.0;
 const STEP_DEG: f64 = 20.0;
+const REACH_DEG: f32 = 48.0;
 
 const NO_OBJECT: MotionError =
     MotionError::Calibration("no object is on the platter; put a patterned box or a mug on it");
@@ -33,11 +36,16 @@ pub fn calibrate(
     if [Kind::Manual, Kind::Free].contains(&status.kind) {
         return Err(MotionError::Calibration("this platter has no motor to calibrate"));
     }
-    let subject_of = |frame: &Frame| Subject::in_frame(frame).ok_or(NO_OBJECT);
-    let turn_of = |subject: &Subject, frame: &Frame| subject.turn_deg(frame).map(f64::from).ok_or(UNCLEAR);
-    let mut frame = still_frame(camera, cancel)?;
-    let first = subject_of(&frame)?;
-    turn_of(&first, &frame)?;
+    let mut cutter = Cutter::new(Default::default(), None);
+    let mut look = |frame: Frame| {
+        let cutout = cutter.cut(&frame).map_err(|_| NO_OBJECT)?;
+        Ok::<_, MotionError>((Patch::of(&cutout.view), axis_of(&cutout.stand)))
+    };
+    let turn_of = |(before, axis): &(Patch, Axis), (after, _): &(Patch, Axis)| {
+        Turn::between(before, after, axis, REACH_DEG).angle_deg().map(f64::from).ok_or(UNCLEAR)
+    };
+    let (first, mut latest) = (look(still_frame(camera, cancel)?)?, look(still_frame(camera, cancel)?)?);
+    turn_of(&first, &latest)?;
     progress.begin("Calibrating", 360);
 
     // `asked` is in the degrees of the present calibration, and `seen` in true ones.
@@ -47,28 +55,28 @@ pub fn calibrate(
             return Err(NO_MOTION);
         }
         let probe_deg = asked_deg.max(FIRST_PROBE_DEG);
-        frame = turn_and_settle(turner, probe_deg, camera, cancel)?;
-        (asked_deg, seen_deg) = (asked_deg + probe_deg, turn_of(&first, &frame)?);
+        latest = look(turn_and_settle(turner, probe_deg, camera, cancel)?)?;
+        (asked_deg, seen_deg) = (asked_deg + probe_deg, turn_of(&first, &latest)?);
     }
     let (mut steps, mut seen_steps) = (0, 0);
     while seen_deg.abs() < 360.0 - STEP_DEG / 2.0 - 2.0 {
-        let (subject, wanted_deg) =
-            (subject_of(&frame)?, STEP_DEG.min(360.0 - STEP_DEG / 2.0 - seen_deg.abs()));
+        let wanted_deg = STEP_DEG.min(360.0 - STEP_DEG / 2.0 - seen_deg.abs());
         let step_deg = wanted_deg * asked_deg / seen_deg.abs();
-        frame = turn_and_settle(turner, step_deg, camera, cancel)?;
+        let before =
+            std::mem::replace(&mut latest, look(turn_and_settle(turner, step_deg, camera, cancel)?)?);
         // A side that tells nothing, such as a mug's with its handle hidden, is bridged at the rate so far.
         let expected_deg = wanted_deg.copysign(seen_deg);
         let turned_deg =
-            turn_of(&subject, &frame).ok().filter(|turned_deg| (turned_deg / expected_deg - 1.0).abs() < 0.5);
+            turn_of(&before, &latest).ok().filter(|turned_deg| (turned_deg / expected_deg - 1.0).abs() < 0.5);
         (asked_deg, seen_deg) = (asked_deg + step_deg, seen_deg + turned_deg.unwrap_or(expected_deg));
         (steps, seen_steps) = (steps + 1, seen_steps + usize::from(turned_deg.is_some()));
         progress.advance(wanted_deg as usize);
     }
 
     // A turn of almost nothing is taken for none, so the start is measured from both sides. Their errors cancel.
-    let before_deg = turn_of(&first, &frame)?;
+    let before_deg = turn_of(&first, &latest)?;
     let step_deg = STEP_DEG * asked_deg / seen_deg.abs();
-    let after_deg = turn_of(&first, &turn_and_settle(turner, step_deg, camera, cancel)?)?;
+    let after_deg = turn_of(&first, &look(turn_and_settle(turner, step_deg, camera, cancel)?)?)?;
     if 3 * seen_steps < steps || ((after_deg - before_deg) / STEP_DEG.copysign(seen_deg) - 1.0).abs() > 0.2 {
         return Err(UNCLEAR);
     }

@@ -1,18 +1,33 @@
-//! Work that takes a camera, and perhaps a turntable: recording, settled moves, calibration, and picking the
-//! object that some frames are about.
+//! Work that takes a camera, and perhaps a turntable: captures, recordings, settled moves and calibration.
+//!
+//! A capture is a `job` that a `session` runs. `stepped` or `watched` finds its frames, `cutout` takes the object out of
+//! each with the help of `flaws` and `complete`, and `conclude` fits the poses and teaches.
 
 mod calibrate;
+mod complete;
+mod conclude;
+mod cutout;
+mod flaws;
+mod job;
 mod motion;
 mod pick;
+mod preview;
 mod record;
-mod rotation;
+mod session;
+mod sheet;
+mod stepped;
+mod watched;
 
 use std::time::{Duration, Instant};
 
 pub use calibrate::calibrate;
-pub use motion::{MotionError, Moved, jog, still_frame, turn_and_settle};
+pub use job::{CaptureError, Job, Order, Report, Request, State, Unfinished};
+pub use motion::{MotionError, Moved, jog, next_frame, still_frame, turn_and_settle};
 pub use pick::{Contenders, LeftOut, pick};
+pub use preview::{Preview, keep_empty_platter};
 pub use record::{RecordError, Tally, record};
+pub use session::{Bench, capture};
+pub use sheet::tile;
 
 use crate::camera::Blind;
 

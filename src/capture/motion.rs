@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
 use crate::camera::{Blind, Camera};
-use crate::frame::{Frame, Rect};
+use crate::frame::{Frame, Rect, View};
 use crate::segment::{Segment, Segmenter};
 use crate::turntable::{self, Cancel, Turner};
 
@@ -25,7 +25,7 @@ pub enum MotionError {
 }
 
 /// What [`jog`] did.
-#[derive(Debug, serde::Serialize)]
+#[derive(Debug, serde::Serialize, utoipa::ToSchema)]
 pub struct Moved {
     /// As [`turntable::Status`] has it.
     pub angle_deg: Option<f64>,
@@ -59,8 +59,7 @@ pub fn turn_and_settle(
     std::thread::scope(|scope| {
         // Frames are taken all the while, so that none from the move waits in a queue.
         scope.spawn(|| {
-            std::iter::repeat_with(|| camera.next_frame())
-                .any(|taken| taken.is_err() || !is_moving.load(Ordering::SeqCst))
+            while camera.is_live() && is_moving.load(Ordering::SeqCst) && camera.next_frame().is_ok() {}
         });
         let outcome = turner.turn(degrees, cancel);
         is_moving.store(false, Ordering::SeqCst);
@@ -69,33 +68,48 @@ pub fn turn_and_settle(
     still_frame(camera, cancel)
 }
 
-/// The next frame in which what is on the platter has not moved for a moment.
+/// The next frame that was taken at `since` or later. Those that were queued meanwhile show the past.
+pub(super) fn fresh_frame(
+    camera: &mut dyn Camera,
+    since: SystemTime,
+    cancel: Cancel,
+) -> Result<Frame, MotionError> {
+    let start = Instant::now();
+    loop {
+        match camera.next_frame().map_err(MotionError::Blind)? {
+            _ if cancel() => return Err(turntable::Error::Stopped.into()),
+            Some(frame) if frame.time >= since => return Ok(frame),
+            _ => super::check_silence(start).map_err(MotionError::Blind)?,
+        }
+    }
+}
+
+/// A frame of what the camera sees now.
+pub fn next_frame(camera: &mut dyn Camera) -> Result<Frame, MotionError> {
+    fresh_frame(camera, SystemTime::now(), &|| false)
+}
+
+/// The median of the next frames in which what is on the platter has not moved for a moment.
 pub fn still_frame(camera: &mut dyn Camera, cancel: Cancel) -> Result<Frame, MotionError> {
     let asked = SystemTime::now();
-    let mut next = || {
-        let start = Instant::now();
-        loop {
-            match camera.next_frame().map_err(MotionError::Blind)? {
-                _ if cancel() => return Err(MotionError::from(turntable::Error::Stopped)),
-                // Frames that were queued during the move show the past.
-                Some(frame) if frame.time >= asked => return Ok(frame),
-                _ => super::check_silence(start).map_err(MotionError::Blind)?,
-            }
-        }
-    };
-    let mut reference = next()?;
-    let (region, deadline) = (watched_region(&reference), reference.time + LONGEST_WOBBLE);
-    let mut quiet_frames = 0;
+    let mut quiet = vec![fresh_frame(camera, asked, cancel)?];
+    let (region, deadline) = (watched_region(&quiet[0]), quiet[0].time + LONGEST_WOBBLE);
     loop {
-        let frame = next()?;
+        let frame = fresh_frame(camera, asked, cancel)?;
         if frame.time > deadline {
             return Err(MotionError::Restless);
-        } else if differs(&reference, &frame, region) {
-            (reference, quiet_frames) = (frame, 0);
-        } else if quiet_frames >= 2 && frame.time >= reference.time + STILL {
-            return Ok(frame);
-        } else {
-            quiet_frames += 1;
+        }
+        let is_same_camera =
+            frame.intrinsics() == quiet[0].intrinsics() && region.overlap(&frame.bounds()) == region.area();
+        if !is_same_camera || changed_blocks(region, |at| quiet[0].rgb()[at], &frame) > 0.01 {
+            quiet.clear();
+        }
+        let is_enough = quiet.len() >= 2 && frame.time >= quiet[0].time + STILL;
+        quiet.push(frame);
+        if is_enough {
+            // A pixel that has depth in only a few is on an outline, and would make the object look larger.
+            return Ok(Frame::median(&quiet.iter().collect::<Vec<_>>(), quiet.len().div_ceil(2))
+                .expect("there are frames"));
         }
     }
 }
@@ -110,30 +124,35 @@ fn watched_region(frame: &Frame) -> Rect {
     })
 }
 
-/// Compares the mean colours of small blocks, which a camera's noise hardly moves.
-fn differs(before: &Frame, after: &Frame, region: Rect) -> bool {
-    const BLOCK_PX: usize = 4;
-    if before.rgb().size() != after.rgb().size()
-        || region.columns().end > after.rgb().width()
-        || region.rows().end > after.rgb().height()
-    {
-        return true;
+/// The share of a view's place that looks otherwise in `frame`.
+pub(super) fn changed_share(view: &View, frame: &Frame) -> f32 {
+    let bbox = view.bbox_px();
+    let is_comparable = bbox.overlap(&frame.bounds()) == bbox.area();
+    if is_comparable {
+        changed_blocks(bbox, |(x, y)| view.rgb()[(x - bbox.x, y - bbox.y)], frame)
+    } else {
+        1.0
     }
-    let has_changed = |&(left, top): &(usize, usize)| {
-        let pixels = (top..top + BLOCK_PX).flat_map(|y| (left..left + BLOCK_PX).map(move |x| (x, y)));
-        let change = |channel: usize| {
-            pixels
-                .clone()
-                .map(|at| i32::from(after.rgb()[at][channel]) - i32::from(before.rgb()[at][channel]))
-                .sum::<i32>()
-                .abs()
+}
+
+/// Compares the mean colours of small blocks, which a camera's noise hardly moves.
+fn changed_blocks(region: Rect, before: impl Fn((usize, usize)) -> [u8; 3], after: &Frame) -> f32 {
+    const BLOCK_PX: usize = 4;
+    let grid = Rect { x: 0, y: 0, width: region.width / BLOCK_PX, height: region.height / BLOCK_PX };
+    let has_changed = |&(column, row): &(usize, usize)| {
+        let block = Rect {
+            x: region.x + column * BLOCK_PX,
+            y: region.y + row * BLOCK_PX,
+            width: BLOCK_PX,
+            height: BLOCK_PX,
         };
-        (0..3).any(|channel| change(channel) > 14 * (BLOCK_PX * BLOCK_PX) as i32)
+        let change = |channel: usize| {
+            block
+                .pixels()
+                .map(|at| i32::from(after.rgb()[at][channel]) - i32::from(before(at)[channel]))
+                .sum::<i32>()
+        };
+        (0..3).any(|channel| change(channel).abs() > 14 * block.area() as i32)
     };
-    let corner =
-        |start: usize, length: usize| (0..length / BLOCK_PX).map(move |block| start + block * BLOCK_PX);
-    let blocks: Vec<_> = corner(region.y, region.height)
-        .flat_map(|top| corner(region.x, region.width).map(move |left| (left, top)))
-        .collect();
-    100 * blocks.iter().filter(|block| has_changed(block)).count() > blocks.len()
+    grid.pixels().filter(has_changed).count() as f32 / grid.area().max(1) as f32
 }

@@ -19,6 +19,16 @@ pub enum LeftOut {
     TooSmall,
     #[error("it does not show the object that the other frames show")]
     AnotherObject,
+    #[error("the object is nearer than the camera can measure; move the camera back")]
+    TooClose,
+    #[error("a hand or something else touches or covers the object")]
+    Hand,
+    #[error("it is blurred")]
+    Blurred,
+    #[error("it repeats an earlier view")]
+    Repeated,
+    #[error("the object does not come to rest; for a platter that spins by itself, use --turntable free")]
+    Moving,
 }
 
 struct Contender {

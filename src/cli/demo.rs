@@ -1,19 +1,21 @@
+use std::sync::Arc;
+
 use clap::Args;
+use parking_lot::Mutex;
 
 use super::Context;
 use super::serve::{DaemonFlags, serve};
 use crate::camera::Simulated;
-use crate::capture::{Contenders, pick};
-use crate::frame::View;
+use crate::capture::{Bench, Job, Request, capture};
 use crate::library::{Library, Store};
 use crate::progress::Progress;
-use crate::segment::Segmenter;
-use crate::sim::{Model, catalogue, show};
+use crate::sim::{Angle, Model, catalogue, show};
+use crate::turntable::{Drive, Kind, Settings, State};
 
 /// This one is never taught, to show what a stranger gets.
 const STRANGER: &str = "coffee can";
 const ELEVATIONS_DEG: [f32; 2] = [35.0, 58.0];
-const VIEWS_A_TURN: usize = 12;
+const VIEWS_A_TURN: usize = 10;
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -33,31 +35,50 @@ pub(super) fn run(
     let store = if is_data_named { context.store()? } else { Store::open(temporary.path())? };
     let mut models = catalogue::objects();
     models.retain(|model| model.name != STRANGER);
-    output.begin("Capturing", models.len());
-    for model in &models {
-        store.teach(&model.name.parse()?, Some(&model.category.parse()?), &capture(model))?;
-        output.advance(1);
-    }
+    output.catch_signals()?;
+    output.begin("Capturing", models.len() * ELEVATIONS_DEG.len());
+    // One waits for its motor or the disk while another computes.
+    std::thread::scope(|scope| {
+        let captures: Vec<_> =
+            models.iter().map(|model| scope.spawn(|| capture_model(&store, model, output))).collect();
+        captures.into_iter().try_for_each(|capture| capture.join().expect("a capture does not panic"))
+    })?;
     Library::load(&store, context.recipe(&daemon.method).method()?, output)?;
     output.end_stage();
     tracing::info!("taught {} objects; the {STRANGER} is a stranger", models.len());
-    serve(context, daemon, store, Box::new(Simulated::new(show::at)), None, listener)
+    let (angle, clock) = (Angle::default(), Mutex::new((0.0, 0.0)));
+    let drive = Arc::new(simulated_drive(&angle, 60.0)?);
+    let watched = drive.clone();
+    // The show holds still while the turntable is in use, so that the dashboard can capture.
+    let camera = Simulated::new(move |secs| {
+        let (show_secs, last_secs) = &mut *clock.lock();
+        *show_secs +=
+            (secs - std::mem::replace(last_secs, secs)) * f32::from(watched.status().state != State::Moving);
+        show::turned_at(*show_secs, angle.degrees() as f32)
+    });
+    serve(context, daemon, store, Box::new(camera), Some(drive), listener)
 }
 
-/// One turn on the platter for each height of the camera.
-fn capture(model: &Model) -> Vec<View> {
-    let turn = |elevation_deg: f32| {
-        let mut segmenter = Segmenter::default();
-        let stop = |index: usize| {
-            let scene = show::on_platter(
-                show::bench().seen_from(0.8, elevation_deg, 0.0),
-                model,
-                360.0 * index as f32 / VIEWS_A_TURN as f32,
-            );
-            let frame = scene.shoot(index as u64).frame;
-            Contenders::of(&frame, &segmenter.segment(&frame))
+fn simulated_drive(angle: &Angle, degrees_per_second: f64) -> anyhow::Result<Drive> {
+    Ok(Drive::new(Kind::Sim, &Settings { degrees_per_second, ..Settings::default() }, None, angle.clone())?)
+}
+
+/// One pass for each height of the camera.
+fn capture_model(store: &Store, model: &Model, progress: &dyn Progress) -> anyhow::Result<()> {
+    for elevation_deg in ELEVATIONS_DEG {
+        let (angle, shown) = (Angle::default(), model.clone());
+        let drive = simulated_drive(&angle, 720.0)?;
+        let bench = show::bench().seen_from(0.8, elevation_deg, 0.0).with_lens([360, 330], 570.0);
+        let mut camera =
+            Simulated::new(move |_| show::on_platter(bench.clone(), &shown, angle.degrees() as f32))
+                .hurried();
+        let request = Request {
+            views: Some(VIEWS_A_TURN),
+            ..Request::new(model.name.parse()?, Some(model.category.parse()?))
         };
-        pick((0..VIEWS_A_TURN).map(stop).collect())
-    };
-    ELEVATIONS_DEG.into_iter().flat_map(turn).flatten().collect()
+        let bench = Bench { store, camera: &mut camera, drive: Some(&drive), segment: &Default::default() };
+        capture(&Job::new(request)?, bench, &|| progress.is_cancelled())?;
+        progress.advance(1);
+    }
+    Ok(())
 }

@@ -1,8 +1,10 @@
 //! The command line: flags and glue.
 
 mod background;
+mod capture;
 mod classify;
 mod client;
+mod dataset;
 mod demo;
 mod devices;
 mod manual;
@@ -55,6 +57,11 @@ enum Command {
     Serve(serve::Arguments),
     /// Ask the running daemon about its camera, turntable, library and model
     Status,
+    /// Take views of an object on the turntable, and learn it
+    Capture(Box<capture::Arguments>),
+    /// Publish the library as a dataset
+    #[command(subcommand)]
+    Dataset(dataset::Command),
     /// Add views of objects, and learn them
     Teach(teach::Arguments),
     /// Recognise every object in frames or views, each frame on its own
@@ -186,6 +193,8 @@ fn run(Cli { data, config, json, command }: Cli) -> anyhow::Result<()> {
         Command::Demo(arguments) => demo::run(&context, &arguments, is_data_named),
         Command::Serve(arguments) => serve::run(&context, &arguments),
         Command::Status => status::run(&context),
+        Command::Capture(arguments) => capture::run(&context, &arguments),
+        Command::Dataset(command) => dataset::run(&context, command),
         Command::Teach(arguments) => teach::run(&context, &arguments),
         Command::Classify(arguments) => classify::run(&context, &arguments),
         Command::Segment(arguments) => segment::run(&context, &arguments),

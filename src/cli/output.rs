@@ -43,6 +43,17 @@ impl Output {
         if self.is_json { self.json(value) } else { self.line(text) }
     }
 
+    /// Says something on stderr that is no warning.
+    pub fn note(&self, text: impl Display) {
+        self.bar.suspend(|| eprintln!("{text}"));
+    }
+
+    /// Sets the progress bar.
+    pub fn show(&self, done: usize, steps: usize) {
+        self.bar.set_length(steps as u64);
+        self.bar.set_position(done as u64);
+    }
+
     pub fn warn(&self, text: impl Display) {
         self.bar.suspend(|| eprintln!("warning: {text}"));
     }

@@ -1,17 +1,20 @@
 //! The camera and the turntable that the flags and the config name.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Context as _;
 use clap::Args;
+use parking_lot::Mutex;
 use serde_json::json;
 
 use super::Context;
 use super::client::Daemon;
-use crate::camera::{Camera, Replay, Simulated, Source, Supervised};
+use crate::camera::{Camera, Replay, SimSettings, Simulated, Source, Supervised};
 use crate::devices::CameraKind;
 use crate::library::Store;
-use crate::sim::{Angle, show};
+use crate::name::Name;
+use crate::sim::{Angle, Model, catalogue, show};
 use crate::turntable::{Choice, Drive, Kind, Settings};
 
 #[derive(Args, Default)]
@@ -28,19 +31,43 @@ pub(super) struct Rig<'a> {
     context: &'a Context,
     flags: &'a RigFlags,
     sim_angle: Angle,
+    sim_object: Arc<Mutex<Model>>,
+    is_for_capture: bool,
 }
 
 impl<'a> Rig<'a> {
     pub fn new(context: &'a Context, flags: &'a RigFlags) -> Self {
-        Self { context, flags, sim_angle: Angle::default() }
+        let sim_object = Arc::new(Mutex::new(catalogue::any(&context.config.camera.sim.on_platter)));
+        Self { context, flags, sim_angle: Angle::default(), sim_object, is_for_capture: false }
+    }
+
+    /// The simulated camera then comes with its turntable, since its objects would otherwise keep changing.
+    pub fn for_capture(self) -> Self {
+        Self { is_for_capture: true, ..self }
+    }
+
+    /// False unless the rig is the simulated one.
+    pub fn put_on_simulated_platter(&self, name: &Name) -> bool {
+        *self.sim_object.lock() = catalogue::any(name.as_str());
+        *self.source() == Source::Sim
+    }
+
+    fn named_source(&self) -> &Source {
+        self.flags.source.as_ref().unwrap_or(&self.context.config.camera.source)
     }
 
     fn turntable_kind(&self) -> Option<Kind> {
-        self.flags.turntable.as_ref().map(|choice| choice.kind).or(self.context.config.turntable.kind)
+        let named = self.flags.turntable.as_ref().map(|choice| choice.kind);
+        match self.named_source() {
+            Source::Sim if self.is_for_capture => named.or(Some(Kind::Sim)),
+            // The bench's motor has no part in a recording.
+            Source::Path(_) if self.is_for_capture && self.flags.source.is_some() => named,
+            _ => named.or(self.context.config.turntable.kind),
+        }
     }
 
     fn source(&self) -> &Source {
-        match self.flags.source.as_ref().unwrap_or(&self.context.config.camera.source) {
+        match self.named_source() {
             // No real camera can watch the simulated platter.
             Source::Auto if self.turntable_kind() == Some(Kind::Sim) => &Source::Sim,
             source => source,
@@ -49,13 +76,19 @@ impl<'a> Rig<'a> {
 
     pub fn own_camera(&self) -> anyhow::Result<Box<dyn Camera>> {
         let (settings, angle) = (&self.context.config.camera, self.sim_angle.clone());
+        let (object, SimSettings { offset_m, elevation_deg, .. }) = (self.sim_object.clone(), &settings.sim);
+        let (offset_m, elevation_deg) = (*offset_m, *elevation_deg);
+        let turntable =
+            move |angle_deg: f32| show::turntable(&object.lock(), offset_m, elevation_deg, angle_deg);
         Ok(match self.source() {
             Source::Auto => Box::new(Supervised::device(None, settings)),
             Source::Kinect => Box::new(Supervised::device(Some(CameraKind::Kinect), settings)),
             Source::RealSense => Box::new(Supervised::device(Some(CameraKind::RealSense), settings)),
             Source::Sim if self.turntable_kind() == Some(Kind::Sim) => {
-                // The cereal box is on the platter: calibration needs an object that shows how it turns.
-                Box::new(Simulated::new(move |_| show::act(2, angle.degrees() as f32)))
+                Box::new(Simulated::new(move |_| turntable(angle.degrees() as f32)))
+            }
+            Source::Sim if self.turntable_kind() == Some(Kind::Free) && self.is_for_capture => {
+                Box::new(Simulated::new(move |secs| turntable(30.0 * secs)))
             }
             Source::Sim => Box::new(Simulated::new(show::at)),
             Source::Path(path)
@@ -73,7 +106,22 @@ impl<'a> Rig<'a> {
 
     /// The daemon's camera, unless `--source` names another.
     pub fn camera(&self, daemon: Option<&Daemon>) -> anyhow::Result<Box<dyn Camera>> {
-        let Some(daemon) = daemon else { return self.own_camera() };
+        let is_watching_own_sim = self.flags.turntable.is_some() && self.turntable_kind() == Some(Kind::Sim);
+        match daemon {
+            Some(daemon) if !is_watching_own_sim && self.is_daemons_camera(daemon)? => {
+                Ok(Box::new(daemon.camera()?))
+            }
+            _ => self.own_camera(),
+        }
+    }
+
+    /// Whether the daemon has all the devices that are meant.
+    pub fn is_daemons(&self, daemon: &Daemon) -> anyhow::Result<bool> {
+        Ok(self.is_daemons_camera(daemon)?
+            && (self.flags.turntable.is_none() || self.is_daemons_turntable(daemon)?))
+    }
+
+    fn is_daemons_camera(&self, daemon: &Daemon) -> anyhow::Result<bool> {
         let theirs =
             Source::from(daemon.get("status")?["camera"]["source"].as_str().unwrap_or_default().to_owned());
         let is_device = |source: &Source| matches!(source, Source::Auto | Source::Kinect | Source::RealSense);
@@ -81,12 +129,7 @@ impl<'a> Rig<'a> {
             *named == theirs
                 || (is_device(named) && is_device(&theirs) && [named, &theirs].contains(&&Source::Auto))
         };
-        let is_watching_own_sim = self.flags.turntable.is_some() && self.turntable_kind() == Some(Kind::Sim);
-        if self.flags.source.as_ref().is_none_or(is_theirs) && !is_watching_own_sim {
-            Ok(Box::new(daemon.camera()?))
-        } else {
-            self.own_camera()
-        }
+        Ok(self.flags.source.as_ref().is_none_or(is_theirs))
     }
 
     pub fn own_turntable(&self, store: &Store) -> anyhow::Result<Option<Drive>> {

@@ -1,4 +1,5 @@
 use std::net::{SocketAddr, TcpListener};
+use std::sync::Arc;
 
 use anyhow::Context as _;
 use clap::Args;
@@ -51,7 +52,7 @@ impl DaemonFlags {
 pub(super) fn run(context: &Context, Arguments { rig, daemon }: &Arguments) -> anyhow::Result<()> {
     let (rig, store) = (Rig::new(context, rig), context.store()?);
     let (camera, turntable) = (rig.own_camera()?, rig.own_turntable(&store)?);
-    serve(context, daemon, store, camera, turntable, daemon.bind(context)?)
+    serve(context, daemon, store, camera, turntable.map(Arc::new), daemon.bind(context)?)
 }
 
 /// Runs the daemon until it is told to stop.
@@ -60,7 +61,7 @@ pub(super) fn serve(
     flags: &DaemonFlags,
     store: Store,
     camera: Box<dyn Camera>,
-    turntable: Option<Drive>,
+    turntable: Option<Arc<Drive>>,
     listener: TcpListener,
 ) -> anyhow::Result<()> {
     let recipe = context.recipe(&flags.method);
@@ -74,7 +75,7 @@ pub(super) fn serve(
         ),
         Err(error) => tracing::warn!("commands will not find this daemon: {error}"),
     }
-    let station = Station::new(store, recipe, context.config.segment.clone(), camera.name(), turntable);
+    let station = Station::new(store, recipe, context.config.segment.clone(), &*camera, turntable);
     let pipeline = Pipeline::start(&station, camera, library)?;
     let url = format!("http://{}", listener.local_addr()?);
     http::serve(&station, listener, || {

@@ -158,11 +158,7 @@ fn directly(
 
 /// `answer` is told whether Enter came or the input ended. It is called until the move has begun to wait for it.
 fn ask_for_a_hand(degrees: f64, answer: impl Fn(bool) -> bool + Send + 'static) {
-    eprintln!(
-        "Turn the platter by {}° {}, then press Enter.",
-        degrees.abs(),
-        if degrees < 0.0 { "clockwise" } else { "anticlockwise" }
-    );
+    eprintln!("{}, then press Enter.", crate::turntable::ask_to_turn(degrees));
     std::thread::spawn(move || {
         let is_entered = std::io::stdin().lines().next().is_some();
         while !answer(is_entered) {

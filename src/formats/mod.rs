@@ -1,5 +1,7 @@
 //! Frames and views on disk, in the layouts that users bring.
 
+pub mod list;
+pub mod ply;
 pub mod png;
 pub mod recording;
 mod scan;
@@ -49,6 +51,14 @@ pub enum Fault {
     NothingFound,
     #[error("these are views of single objects, and whole frames are needed here")]
     NoFrames,
+    #[error("{0}")]
+    List(String),
+    #[error(
+        "expected the name, the category and the views' intrinsics, as `dataset export` writes them ({0})"
+    )]
+    Sidecar(serde_json::Error),
+    #[error("views.json does not list it, so its camera is unknown")]
+    Unlisted,
 }
 
 /// Says where a fault was met.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use super::recording::{FrameFiles, decode_intrinsics};
-use super::washington::{self, Label, ViewFiles};
+use super::washington::{self, Label, Sidecar, ViewFiles};
 use super::{At, Error, Fault, read};
 
 /// A frame or a view on disk, not yet read.
@@ -138,6 +138,17 @@ impl Listing {
     }
 
     fn views(&self) -> Result<Vec<Input>, Error> {
+        let colours = self.ending_in(washington::RGB)?;
+        let sidecar = self.get(washington::SIDECAR)?.filter(|_| !colours.is_empty());
+        let sidecar = sidecar.map(|path| read(&path, Sidecar::decode)).transpose()?;
+        let named = |label: Label| match &sidecar {
+            Some(Sidecar { name, category, .. }) => Label {
+                instance: name.to_string(),
+                category: category.as_ref().map(ToString::to_string).unwrap_or_default(),
+                ..label
+            },
+            None => label,
+        };
         let view = |(stem, rgb): (&str, PathBuf)| {
             let part = |suffix: &str| self.get(&format!("{stem}{suffix}"));
             let name = rgb.file_name().unwrap_or_default().to_string_lossy();
@@ -145,11 +156,14 @@ impl Listing {
                 depth: part(washington::DEPTH)?,
                 mask: part(washington::MASK)?,
                 location: part(washington::LOCATION)?,
-                label: name.rsplit_once('_').and_then(|(as_typed, _)| Label::parse(as_typed)),
+                label: name.rsplit_once('_').and_then(|(as_typed, _)| Label::parse(as_typed)).map(named),
+                intrinsics: sidecar.as_ref().map_or(Some(washington::INTRINSICS), |sidecar| {
+                    Some(sidecar.views.get(stem)?.intrinsics)
+                }),
                 rgb,
             }))
         };
-        self.ending_in(washington::RGB)?.into_iter().map(view).collect()
+        colours.into_iter().map(view).collect()
     }
 
     fn frames(&self) -> Result<Vec<Input>, Error> {

@@ -1,9 +1,13 @@
 //! Views in the layout of the Washington RGB-D Object Dataset.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
 
 use super::{At, Error, Fault, png, read, text};
 use crate::frame::{Intrinsics, View};
+use crate::name::Name;
 
 /// The dataset's camera; its files do not state it.
 pub const INTRINSICS: Intrinsics =
@@ -14,6 +18,43 @@ pub(super) const DEPTH: &str = "_depthcrop.png";
 pub(super) const MASK: &str = "_maskcrop.png";
 pub(super) const LOCATION: &str = "_loc.txt";
 
+/// The name of a [`Sidecar`]'s file.
+pub const SIDECAR: &str = "views.json";
+
+/// What the layout cannot say of the views in one folder.
+#[derive(Serialize, Deserialize)]
+pub struct Sidecar {
+    pub name: Name,
+    pub category: Option<Name>,
+    /// By the part of their files' names before `_crop.png`.
+    pub views: BTreeMap<String, ViewRecord>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ViewRecord {
+    pub intrinsics: Intrinsics,
+    /// Its angle, pose, time and device, for other programs.
+    #[serde(default)]
+    pub capture: Option<serde_json::Value>,
+}
+
+impl Sidecar {
+    pub(super) fn decode(bytes: &[u8]) -> Result<Self, Fault> {
+        serde_json::from_str(&text(bytes)).map_err(Fault::Sidecar)
+    }
+}
+
+/// The end of each file's name, and its content.
+pub fn encode(view: &View) -> [(&'static str, Vec<u8>); 4] {
+    let bbox = view.bbox_px();
+    [
+        (RGB, png::encode_rgb(view.rgb())),
+        (DEPTH, png::encode_depth(view.depth())),
+        (MASK, png::encode_mask(view.mask())),
+        (LOCATION, format!("{},{}\n", bbox.x + 1, bbox.y + 1).into()),
+    ]
+}
+
 /// Where one view is.
 #[derive(Clone, Debug)]
 pub struct ViewFiles {
@@ -21,7 +62,9 @@ pub struct ViewFiles {
     pub(super) depth: Option<PathBuf>,
     pub(super) mask: Option<PathBuf>,
     pub(super) location: Option<PathBuf>,
-    /// What the file's name says, if it follows the dataset's pattern.
+    /// `None` if the folder's [`Sidecar`] leaves it out.
+    pub(super) intrinsics: Option<Intrinsics>,
+    /// What the file's name says, if it follows the dataset's pattern. A [`Sidecar`]'s names come first.
     pub label: Option<Label>,
 }
 
@@ -61,7 +104,7 @@ impl ViewFiles {
             read(&needed(&self.depth, DEPTH)?, png::decode_depth)?,
             read(&needed(&self.mask, MASK)?, png::decode_mask)?,
             read(&needed(&self.location, LOCATION)?, decode_location)?,
-            INTRINSICS,
+            self.intrinsics.ok_or(Fault::Unlisted).at(&self.rgb)?,
         )
         .at(&self.rgb)
     }

@@ -94,6 +94,24 @@ impl Mask {
             .reduce(Rect::union)
     }
 
+    pub fn set_pixels(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.bounds().into_iter().flat_map(|bounds| bounds.pixels()).filter(|&at| self[at])
+    }
+
+    /// This mask, and all that can be reached from it by steps between neighbours that `joins` allows.
+    pub fn flooded(&self, joins: impl Fn((usize, usize), (usize, usize)) -> bool) -> Self {
+        let (mut flooded, mut front) = (self.clone(), Vec::from_iter(self.set_pixels()));
+        while let Some((x, y)) = front.pop() {
+            for next in [(x.wrapping_sub(1), y), (x + 1, y), (x, y.wrapping_sub(1)), (x, y + 1)] {
+                if next.0 < self.width && next.1 < self.height && !flooded[next] && joins((x, y), next) {
+                    flooded[next] = true;
+                    front.push(next);
+                }
+            }
+        }
+        flooded
+    }
+
     pub fn count(&self) -> usize {
         self.pixels.iter().filter(|&&set| set).count()
     }
@@ -132,6 +150,19 @@ impl Rect {
 
     pub fn rows(&self) -> std::ops::Range<usize> {
         self.y..self.y + self.height
+    }
+
+    /// Row after row.
+    pub fn pixels(self) -> impl Iterator<Item = (usize, usize)> {
+        self.rows().flat_map(move |y| self.columns().map(move |x| (x, y)))
+    }
+
+    /// With a margin on every side, as far as an image of `size` allows.
+    pub fn grown(self, margin_px: usize, [width, height]: [usize; 2]) -> Self {
+        let (x, y) = (self.x.saturating_sub(margin_px), self.y.saturating_sub(margin_px));
+        let (right, bottom) =
+            ((self.columns().end + margin_px).min(width), (self.rows().end + margin_px).min(height));
+        Self { x, y, width: right - x, height: bottom - y }
     }
 
     pub fn area(&self) -> usize {

@@ -91,6 +91,52 @@ impl Frame {
         &self.intrinsics
     }
 
+    /// The whole picture.
+    pub fn bounds(&self) -> Rect {
+        Rect { x: 0, y: 0, width: self.rgb.width(), height: self.rgb.height() }
+    }
+
+    /// The point seen at a pixel, if that has depth.
+    #[inline(always)]
+    pub fn point(&self, (x, y): (usize, usize)) -> Option<Vec3> {
+        let z_m = f32::from(self.depth[(x, y)]) * self.intrinsics.depth_unit_m;
+        (z_m > 0.0).then(|| self.intrinsics.backproject(x as f32, y as f32, z_m))
+    }
+
+    /// The last of some frames of a still scene, with their median depth. A pixel needs `least` readings to have any.
+    pub fn median(frames: &[&Self], least: usize) -> Option<Self> {
+        let last = *frames.last()?;
+        let alike = frames
+            .iter()
+            .filter(|frame| frame.depth.size() == last.depth.size() && frame.intrinsics == last.intrinsics);
+        let depths: Vec<&[u16]> = alike.map(|frame| frame.depth.pixels()).collect();
+        let (mut median, mut readings) = (last.clone(), Vec::new());
+        for (pixel, depth) in median.depth.pixels_mut().iter_mut().enumerate() {
+            readings.clear();
+            readings.extend(depths.iter().map(|depths| depths[pixel]).filter(|&depth| depth != 0));
+            readings.sort_unstable();
+            *depth = match readings.len() {
+                count if count < least.max(1) => 0,
+                // Always taking the upper of two middle readings would push every surface back.
+                count => readings[(count - pixel % 2) / 2],
+            };
+        }
+        Some(median)
+    }
+
+    /// Cuts out the pixels of a mask of the whole frame.
+    pub fn masked(&self, mask: &Mask) -> Result<View, Error> {
+        require_same_size(&self.rgb, "the mask", mask)?;
+        let bbox = mask.bounds().ok_or(Error::EmptyMask)?;
+        View::new(
+            self.rgb.crop(bbox),
+            self.depth.crop(bbox),
+            mask.crop(bbox),
+            [bbox.x, bbox.y],
+            self.intrinsics,
+        )
+    }
+
     /// Cuts out the pixels within `bbox_px` that carry `label`.
     pub fn cut(&self, labels: &LabelImage, label: u16, bbox_px: Rect) -> Result<View, Error> {
         let mask = labels.crop(bbox_px).map(|&pixel| pixel == label);

@@ -34,7 +34,7 @@ impl From<MotionError> for Problem {
 
 impl App {
     fn drive(&self) -> Result<&Drive, Problem> {
-        self.station.turntable.as_ref().ok_or_else(|| {
+        self.station.turntable.as_deref().ok_or_else(|| {
             Problem::new(
                 StatusCode::NOT_FOUND,
                 "the daemon has no turntable; --turntable or the config names one",

@@ -5,6 +5,7 @@
 mod background;
 mod derived;
 mod hardware;
+mod passes;
 mod recipe;
 mod snapshot;
 mod store;
@@ -13,6 +14,7 @@ mod views;
 use std::path::{Path, PathBuf};
 
 pub use hardware::Claim;
+pub use passes::{Draft, Motion, Omission, Pass, Shot, Stand, Tripod};
 pub use recipe::{MethodName, Recipe};
 pub use snapshot::Library;
 pub use store::{Edit, Generation, Object, Store, Summary, Taught};
@@ -35,6 +37,8 @@ pub enum Error {
     SeveralObjects(String),
     #[error("another object is already called {0:?}")]
     NameTaken(String),
+    #[error("{0:?} is being captured by another command or by the daemon")]
+    BeingCaptured(String),
     #[error(transparent)]
     BadName(#[from] crate::name::BadName),
     #[error("the library changed while it was being read; try again")]

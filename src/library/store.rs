@@ -34,13 +34,15 @@ pub struct Object {
 }
 
 /// An object as the command line and the API list it.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
+#[schema(as = TaughtObject)]
 pub struct Summary {
     pub id: Uuid,
     pub name: Name,
     pub category: Option<Name>,
     pub revision: u64,
     #[serde(with = "humantime_serde")]
+    #[schema(value_type = String, format = DateTime)]
     pub created: SystemTime,
     pub views: usize,
 }
@@ -143,6 +145,13 @@ impl Store {
         }
     }
 
+    /// The objects with these names or ids, each once; all of them if there is none.
+    pub fn select(&self, texts: &[String]) -> Result<Vec<Arc<Object>>, Error> {
+        let ids: BTreeSet<Uuid> =
+            texts.iter().map(|text| Ok(self.find(text)?.id)).collect::<Result<_, Error>>()?;
+        Ok(self.objects()?.into_iter().filter(|object| ids.is_empty() || ids.contains(&object.id)).collect())
+    }
+
     pub fn read_view(&self, id: Uuid, key: ViewKey) -> Result<View, Error> {
         views::read(&self.views_folder(id), key)
     }
@@ -211,15 +220,8 @@ impl Store {
     pub fn remove(&self, id: Uuid) -> Result<PathBuf, Error> {
         let mut writer = self.writer()?;
         let object = writer.index.get(id)?;
-        let trash = self.root.join("trash");
-        fs::create_dir_all(&trash).map_err(at(&trash))?;
-        let grave = trash.join(format!("{id}-{}", Uuid::new_v4().as_fields().0));
-        writer.change(|| {
-            fs::rename(self.object_folder(id), &grave).map_err(at(&grave))?;
-            [&trash, &self.root.join("objects")]
-                .into_iter()
-                .try_for_each(|folder| durable::sync(folder).map_err(at(folder)))
-        })?;
+        let grave = self.root.join(format!("trash/{id}-{}", Uuid::new_v4().as_fields().0));
+        writer.relocate(&self.object_folder(id), &grave)?;
         writer.index.objects.remove(&object.id);
         Ok(grave)
     }
@@ -349,6 +351,20 @@ impl Writer<'_> {
         apply()?;
         self.index.generation = Some(generation);
         Ok(())
+    }
+
+    pub fn object(&self, id: Uuid) -> Result<Arc<Object>, Error> {
+        self.index.get(id)
+    }
+
+    /// Moves a folder within the data folder.
+    pub fn relocate(&mut self, from: &Path, to: &Path) -> Result<(), Error> {
+        let parents = [to, from].map(|path| path.parent().unwrap_or(path));
+        fs::create_dir_all(parents[0]).map_err(at(to))?;
+        self.change(|| {
+            fs::rename(from, to).map_err(at(to))?;
+            parents.into_iter().try_for_each(|folder| durable::sync(folder).map_err(at(folder)))
+        })
     }
 
     fn commit(&mut self, mut object: Object) -> Result<Arc<Object>, Error> {

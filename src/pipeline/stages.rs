@@ -38,9 +38,11 @@ pub(super) fn watch_camera(
 ) {
     let (mut number, mut last_frame) = (0, Instant::now());
     while !station.is_stopping() {
-        let outcome = camera.next_frame().map(|frame| frame.map(Arc::new));
-        station.pulse.lock().camera_polled = Instant::now();
+        let asked = Instant::now();
+        camera.hold_exposure(station.exposure_holds.load(Ordering::SeqCst) > 0);
         *station.camera_health.lock() = camera.health();
+        station.pulse.lock().camera_asked = asked;
+        let outcome = camera.next_frame().map(|frame| frame.map(Arc::new));
         match outcome {
             Ok(Some(frame)) => {
                 station.set_camera(CameraState::Streaming);

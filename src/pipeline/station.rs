@@ -11,7 +11,7 @@ use tokio::sync::watch;
 
 use super::tap::Taps;
 use super::{Events, Live};
-use crate::camera::Health;
+use crate::camera::{Camera, Health};
 use crate::frame::Frame;
 use crate::library::{Generation, Library, Recipe, Store};
 use crate::segment::{Segmenter, Settings};
@@ -35,13 +35,15 @@ pub struct Station {
     pub store: Store,
     pub recipe: Recipe,
     pub camera_name: String,
+    /// The folder that the camera replays.
+    pub recording: Option<std::path::PathBuf>,
     pub started: Instant,
     pub events: Events,
     /// Has the settings and the background, and no memory of any frame.
     pub segmenter: ArcSwap<Segmenter>,
     pub camera: watch::Sender<CameraState>,
     pub camera_health: Mutex<Health>,
-    pub turntable: Option<Drive>,
+    pub turntable: Option<Arc<Drive>>,
     /// `None` until it has first been loaded.
     pub library: watch::Sender<Option<Arc<Library>>>,
     /// The generation of the store that `library` has caught up with.
@@ -54,13 +56,16 @@ pub struct Station {
     pub(super) frames_dropped: AtomicU64,
     pub(super) frames_processed: AtomicU64,
     pub(super) taps: Taps,
+    /// How many taps want the exposure held.
+    pub(super) exposure_holds: AtomicU64,
     pub(super) pulse: Mutex<Pulse>,
     recent: Mutex<Recent>,
 }
 
 /// Signs that the frame loop is alive.
 pub(super) struct Pulse {
-    pub camera_polled: Instant,
+    /// When the camera's thread began the round whose health is in [`Station::camera_health`].
+    pub camera_asked: Instant,
     /// When the first frame came that the last stage has not yet answered.
     pub frame_waiting_since: Option<Instant>,
 }
@@ -76,13 +81,15 @@ impl Station {
         store: Store,
         recipe: Recipe,
         segment: Settings,
-        camera_name: String,
-        turntable: Option<Drive>,
+        camera: &dyn Camera,
+        turntable: Option<Arc<Drive>>,
     ) -> Arc<Self> {
         Arc::new(Self {
             store,
             recipe,
-            camera_name,
+            camera_name: camera.name(),
+            recording: camera.recording(),
+            exposure_holds: AtomicU64::new(0),
             started: Instant::now(),
             events: Events::new(),
             segmenter: ArcSwap::from_pointee(Segmenter::new(segment)),
@@ -97,7 +104,7 @@ impl Station {
             camera_health: Mutex::default(),
             turntable,
             taps: Taps::default(),
-            pulse: Mutex::new(Pulse { camera_polled: Instant::now(), frame_waiting_since: None }),
+            pulse: Mutex::new(Pulse { camera_asked: Instant::now(), frame_waiting_since: None }),
             recent: Mutex::default(),
         })
     }
@@ -113,7 +120,7 @@ impl Station {
     /// A stage of the frame loop has hung. A blind camera is no stall.
     pub fn is_stalled(&self) -> bool {
         let pulse = self.pulse.lock();
-        pulse.frame_waiting_since.into_iter().chain([pulse.camera_polled]).any(|time| time.elapsed() > STALL)
+        pulse.frame_waiting_since.into_iter().chain([pulse.camera_asked]).any(|time| time.elapsed() > STALL)
     }
 
     pub fn frames_processed(&self) -> u64 {

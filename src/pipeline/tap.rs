@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, TrySendError, bounded};
 use parking_lot::Mutex;
@@ -37,13 +37,21 @@ pub struct Tap {
     station: Arc<Station>,
     frames: Receiver<Arc<Frame>>,
     lost: Arc<AtomicU64>,
+    /// When it asked for the exposure to be held.
+    held_since: Option<Instant>,
+}
+
+impl Drop for Tap {
+    fn drop(&mut self) {
+        self.hold_exposure(false);
+    }
 }
 
 impl Tap {
     pub fn new(station: &Arc<Station>) -> Self {
         let ((sender, frames), lost) = (bounded(QUEUE), Arc::<AtomicU64>::default());
         station.taps.0.lock().push((sender, lost.clone()));
-        Self { station: station.clone(), frames, lost }
+        Self { station: station.clone(), frames, lost, held_since: None }
     }
 }
 
@@ -53,8 +61,26 @@ impl Camera for Tap {
     }
 
     fn health(&self) -> Health {
+        let is_unheard = self.held_since.is_some_and(|since| self.station.pulse.lock().camera_asked < since);
         let health = self.station.camera_health.lock().clone();
-        Health { frames_lost: health.frames_lost + self.lost.load(Ordering::Relaxed), ..health }
+        Health {
+            frames_lost: health.frames_lost + self.lost.load(Ordering::Relaxed),
+            is_adjusting: health.is_adjusting || is_unheard,
+            ..health
+        }
+    }
+
+    fn hold_exposure(&mut self, is_held: bool) {
+        match (self.held_since.take(), is_held) {
+            (None, true) => _ = self.station.exposure_holds.fetch_add(1, Ordering::SeqCst),
+            (Some(_), false) => _ = self.station.exposure_holds.fetch_sub(1, Ordering::SeqCst),
+            _ => {}
+        }
+        self.held_since = is_held.then(Instant::now);
+    }
+
+    fn recording(&self) -> Option<std::path::PathBuf> {
+        self.station.recording.clone()
     }
 
     fn next_frame(&mut self) -> Result<Option<Frame>, Blind> {

@@ -115,6 +115,10 @@ impl Segmenter {
         std::mem::replace(&mut self.background, grid) != self.background
     }
 
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
     pub fn has_background(&self) -> bool {
         self.background.is_some()
     }

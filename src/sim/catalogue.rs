@@ -35,6 +35,12 @@ pub fn object(name: &str) -> Option<Model> {
     objects().into_iter().find(|model| model.name == name)
 }
 
+/// The one of [`objects`] with this name, or else one that the name alone decides.
+pub fn any(name: &str) -> Model {
+    let number = name.bytes().fold(0u32, |hash, byte| hash.wrapping_mul(131).wrapping_add(byte.into()));
+    object(&name.trim().to_lowercase()).unwrap_or_else(|| random(number.into()))
+}
+
 /// One of endlessly many objects, in 51 categories. Those of a category have one shape and like sizes.
 pub fn random(number: u64) -> Model {
     let kind = number % 51;

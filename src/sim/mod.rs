@@ -101,9 +101,13 @@ impl Scene {
     }
 
     /// Adds an object. In [`Shot::labels`], objects count from 1 in the order in which they were added.
-    pub fn with(mut self, model: &Model, at_m: [f32; 3], heading_deg: f32) -> Self {
+    pub fn with(self, model: &Model, at_m: [f32; 3], heading_deg: f32) -> Self {
+        self.with_posed(model, Isometry3::new(at_m.into(), Vec3::z() * heading_deg.to_radians()))
+    }
+
+    /// [`Self::with`], for an object that need not stand upright.
+    pub fn with_posed(mut self, model: &Model, world_from_model: Isometry3<f32>) -> Self {
         let label = self.placed.iter().filter(|placed| placed.label != 0).count() as u16 + 1;
-        let world_from_model = Isometry3::new(at_m.into(), Vec3::z() * heading_deg.to_radians());
         self.placed.push(Placed { parts: model.parts.clone(), world_from_model, label });
         self
     }
@@ -125,6 +129,10 @@ impl Scene {
         self.intrinsics = Intrinsics { fx: focal_px, fy: focal_px, cx, cy, ..self.intrinsics };
         self.size_px = size_px;
         self
+    }
+
+    pub fn camera_from_world(&self) -> Isometry3<f32> {
+        self.world_from_camera.inverse()
     }
 
     /// Where a point of the world is in the camera's frame.

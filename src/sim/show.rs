@@ -29,17 +29,36 @@ pub fn true_views(model: &Model, count: usize) -> Vec<View> {
 
 /// One object turns on the platter among five others. Every few seconds they all change.
 pub fn at(secs: f32) -> Scene {
-    act((secs / ACT_SECS) as usize, 30.0 * secs)
+    turned_at(secs, 0.0)
 }
 
-/// One arrangement of the objects, with the platter at `angle_deg`.
-pub fn act(act: usize, angle_deg: f32) -> Scene {
-    let objects = catalogue::objects();
+/// [`at`], with the platter turned further by `angle_deg`.
+pub fn turned_at(secs: f32, angle_deg: f32) -> Scene {
+    let act = (secs / ACT_SECS) as usize;
+    around_platter(on_platter(bench(), &cast(act, 0), 30.0 * secs + angle_deg), act)
+}
+
+/// One object on the platter, `offset_m` from its middle, among five others that stay.
+pub fn turntable(model: &Model, offset_m: [f32; 2], elevation_deg: f32, angle_deg: f32) -> Scene {
+    let at_m = nalgebra::Rotation2::new(angle_deg.to_radians()) * nalgebra::Vector2::from(offset_m);
+    around_platter(
+        bench().seen_from(0.85, elevation_deg, 0.0).with(
+            model,
+            [at_m.x, at_m.y, Scene::PLATTER_HEIGHT_M],
+            angle_deg,
+        ),
+        2,
+    )
+}
+
+fn around_platter(scene: Scene, act: usize) -> Scene {
+    (1..).zip(PLACES_M).fold(scene, |scene, (role, [x, y])| {
+        scene.with(&cast(act, role), [x, y, 0.0], 50.0 * (act + role) as f32)
+    })
+}
+
+fn cast(act: usize, role: usize) -> Model {
+    let mut objects = catalogue::objects();
     // Three has no factor in common with the number of objects, so none is in two places.
-    let cast = |role: usize| &objects[(act + 3 * role) % objects.len()];
-    let mut scene = on_platter(bench(), cast(0), angle_deg);
-    for (role, [x, y]) in (1..).zip(PLACES_M) {
-        scene = scene.with(cast(role), [x, y, 0.0], 50.0 * (act + role) as f32);
-    }
-    scene
+    objects.swap_remove((act + 3 * role) % objects.len())
 }

@@ -84,8 +84,10 @@ impl Look {
     }
 }
 
-/// Walks outward from both ends of some rows and columns, across any shadow, to the first depth reading.
-fn cover(view: &View, depth: &DepthImage) -> f32 {
+/// The share of a view's outline at which something nearer begins. `depth` is that of the whole frame.
+///
+/// It walks outward from both ends of some rows and columns, across any shadow, to the first depth reading.
+pub fn cover(view: &View, depth: &DepthImage) -> f32 {
     const LINES: usize = 16;
     const WIDEST_SHADOW_PX: usize = 80;
     let (bbox, unit_m) = (view.bbox_px(), view.intrinsics().depth_unit_m);

@@ -11,7 +11,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 
-pub use look::Look;
+pub use look::{Look, cover};
 use stillness::Stillness;
 use votes::Votes;
 

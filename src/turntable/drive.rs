@@ -182,6 +182,10 @@ impl Turner<'_> {
         self.0.status()
     }
 
+    pub fn degrees_per_second(&self) -> f64 {
+        self.0.settings.degrees_per_second
+    }
+
     /// Returns once the controller, or the user, says that the move is done.
     pub fn turn(&self, degrees: f64, cancel: Cancel) -> Result<(), Error> {
         let drive = self.0;

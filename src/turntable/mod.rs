@@ -43,6 +43,15 @@ pub enum Error {
 /// Ten turns.
 pub const MAX_MOVE_DEG: f64 = 3600.0;
 
+/// The words for a move of a manual platter.
+pub fn ask_to_turn(degrees: f64) -> String {
+    format!(
+        "Turn the platter by {}° {}",
+        degrees.abs(),
+        if degrees < 0.0 { "clockwise" } else { "anticlockwise" }
+    )
+}
+
 /// Says whether a move should be given up.
 pub type Cancel<'a> = &'a (dyn Fn() -> bool + Sync);
 

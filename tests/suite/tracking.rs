@@ -69,9 +69,10 @@ impl Rig {
         };
         let recipe = Recipe { model, ..Recipe::default() };
         let library = Library::empty(recipe.method().unwrap());
-        let station = Station::new(store, recipe, Default::default(), "handed".into(), None);
         let (frames, handed) = bounded(1);
-        let pipeline = Pipeline::start(&station, Box::new(Handed(handed)), library).unwrap();
+        let camera = Box::new(Handed(handed));
+        let station = Station::new(store, recipe, Default::default(), &*camera, None);
+        let pipeline = Pipeline::start(&station, camera, library).unwrap();
         eventually("the library was ready", || station.generation.borrow().clone());
         Self { station, frames, count: 0, _pipeline: pipeline, _folder: folder }
     }
