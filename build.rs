@@ -1,4 +1,6 @@
 fn main() {
+    // The dashboard is built into the program, and the compiler does not watch a folder.
+    println!("cargo::rerun-if-changed=src/http/dashboard");
     println!("cargo::rerun-if-changed=build.rs");
     if std::env::var_os("CARGO_FEATURE_KINECT").is_some() {
         // `src/bin/kinect.rs` says why.

@@ -1,20 +1,19 @@
 //! The config file. `config/whatsit.toml` explains every key.
 
-use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
 use crate::library::{MethodName, Recipe};
 use crate::methods::CovarianceSettings;
-use crate::{camera, formats, model, segment, turntable};
+use crate::{camera, formats, history, http, model, pipeline, segment, turntable};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{}: {cause}", path.display())]
     Io { path: PathBuf, cause: std::io::Error },
     #[error("{}: {cause}", path.display())]
-    Syntax { path: PathBuf, cause: Box<toml::de::Error> },
+    Syntax { path: PathBuf, cause: String },
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -23,24 +22,14 @@ pub struct Config {
     pub data: Option<PathBuf>,
     #[serde(deserialize_with = "crate::any_case::keyword")]
     pub method: MethodName,
-    pub server: Server,
+    pub server: http::Settings,
+    pub robot: Option<pipeline::Robot>,
+    pub history: history::Settings,
     pub camera: camera::Settings,
     pub turntable: turntable::Settings,
     pub model: model::Settings,
     pub segment: segment::Settings,
     pub covariance: CovarianceSettings,
-}
-
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Server {
-    pub listen: SocketAddr,
-}
-
-impl Default for Server {
-    fn default() -> Self {
-        Self { listen: ([127, 0, 0, 1], 7340).into() }
-    }
 }
 
 impl Config {
@@ -58,8 +47,17 @@ impl Config {
 
     pub fn read(path: &Path) -> Result<Self, Error> {
         let bytes = std::fs::read(path).map_err(|cause| Error::Io { path: path.into(), cause })?;
-        let mut config: Self = toml::from_str(&formats::text(&bytes))
-            .map_err(|cause| Error::Syntax { path: path.into(), cause: cause.into() })?;
+        let text = formats::text(&bytes);
+        // The parser's own report quotes the line, which may hold a secret.
+        let mut config: Self = toml::from_str(&text).map_err(|fault| {
+            let line = text
+                .bytes()
+                .take(fault.span().map_or(0, |span| span.start))
+                .filter(|&byte| byte == b'\n')
+                .count()
+                + 1;
+            Error::Syntax { path: path.into(), cause: format!("line {line}: {}", fault.message()) }
+        })?;
         let recording = match &mut config.camera.source {
             camera::Source::Path(recording) => Some(recording),
             _ => None,
@@ -80,6 +78,10 @@ impl Config {
     /// The data folder: the one that is named, or `whatsit` in the user's data folder.
     pub fn data_folder(&self) -> PathBuf {
         self.data.clone().unwrap_or_else(|| dirs::data_dir().unwrap_or_default().join("whatsit"))
+    }
+
+    pub fn station(&self) -> pipeline::Settings {
+        pipeline::Settings { segment: self.segment.clone(), history: self.history.clone(), robot: self.robot }
     }
 
     pub fn recipe(&self) -> Recipe {

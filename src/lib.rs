@@ -38,6 +38,7 @@ mod durable;
 pub mod formats;
 pub mod frame;
 mod hangup;
+pub mod history;
 pub mod http;
 pub mod library;
 pub mod mesh;

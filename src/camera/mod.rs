@@ -2,6 +2,7 @@
 
 mod child;
 pub mod driver;
+mod pushed;
 mod replay;
 mod settings;
 mod simulated;
@@ -13,6 +14,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
+pub use pushed::Pushed;
 pub use replay::Replay;
 pub use settings::{KinectSettings, Mains, Mode, Preset, RealSenseSettings, Settings, SimSettings, Source};
 pub use simulated::Simulated;
@@ -26,14 +28,15 @@ use crate::frame::Frame;
 pub struct Blind(pub String);
 
 /// What a driver says of the device that it has opened.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct DeviceInfo {
     pub model: String,
     pub serial: Option<String>,
     pub warnings: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, utoipa::ToSchema)]
+#[schema(as = CameraHealth)]
 pub struct Health {
     pub device: Option<DeviceInfo>,
     /// How often its driver has had to be started again.
@@ -58,6 +61,11 @@ pub trait Camera: Send {
 
     /// The folder that it replays.
     fn recording(&self) -> Option<PathBuf> {
+        None
+    }
+
+    /// Where frames are handed in, if that is how it gets them.
+    fn inlet(&self) -> Option<crossbeam_channel::Sender<Frame>> {
         None
     }
 

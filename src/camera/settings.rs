@@ -12,6 +12,8 @@ pub enum Source {
     Kinect,
     RealSense,
     Sim,
+    /// Another program posts the frames.
+    Push,
     /// A recording, or a RealSense `.bag` file.
     Path(PathBuf),
 }
@@ -23,6 +25,7 @@ impl From<String> for Source {
             "kinect" => Self::Kinect,
             "realsense" => Self::RealSense,
             "sim" => Self::Sim,
+            "push" => Self::Push,
             _ => Self::Path(text.into()),
         }
     }

@@ -16,8 +16,6 @@ const VISIBLE_DEG: f64 = 4.0;
 const STEP_DEG: f64 = 20.0;
 const REACH_DEG: f32 = 48.0;
 
-const NO_OBJECT: MotionError =
-    MotionError::Calibration("no object is on the platter; put a patterned box or a mug on it");
 const UNCLEAR: MotionError = MotionError::Calibration(
     "the object looks too much the same as it turns; use a patterned box, and put it a little off the middle",
 );
@@ -38,7 +36,7 @@ pub fn calibrate(
     }
     let mut cutter = Cutter::new(Default::default(), None);
     let mut look = |frame: Frame| {
-        let cutout = cutter.cut(&frame).map_err(|_| NO_OBJECT)?;
+        let cutout = cutter.cut(&frame).map_err(MotionError::NoObject)?;
         Ok::<_, MotionError>((Patch::of(&cutout.view), axis_of(&cutout.stand)))
     };
     let turn_of = |(before, axis): &(Patch, Axis), (after, _): &(Patch, Axis)| {

@@ -22,6 +22,8 @@ pub enum MotionError {
     Restless,
     #[error("{0}")]
     Calibration(&'static str),
+    #[error("{0}; calibration needs a patterned box or a mug on the platter")]
+    NoObject(super::LeftOut),
 }
 
 /// What [`jog`] did.

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use crate::camera::wire::Report;
 use crate::camera::{Blind, Camera, Health};
+use crate::config::Config;
 use crate::frame::Frame;
 use crate::library::Store;
 
@@ -16,17 +17,21 @@ use crate::library::Store;
 pub(super) struct Daemon {
     url: String,
     agent: ureq::Agent,
+    /// Empty if there is no token.
+    authorization: String,
 }
 
 impl Daemon {
     /// The one that runs on this data folder.
-    pub fn of(store: &Store) -> Option<Self> {
+    pub fn of(store: &Store, config: &Config) -> Option<Self> {
         let agent = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().new_agent();
-        Some(Self { url: format!("http://{}/api/v1", store.daemon()?), agent })
+        let authorization =
+            config.server.token().map(|token| format!("Bearer {}", token.reveal())).unwrap_or_default();
+        Some(Self { url: format!("http://{}/api/v1", store.daemon()?), agent, authorization })
     }
 
     pub fn get(&self, route: &str) -> anyhow::Result<Value> {
-        Ok(serde_json::from_reader(self.body(self.agent.get(format!("{}/{route}", self.url)).call())?)?)
+        Ok(serde_json::from_reader(self.open(route)?)?)
     }
 
     /// Null if the reply is empty.
@@ -34,9 +39,19 @@ impl Daemon {
         let reply = self
             .agent
             .post(format!("{}/{route}", self.url))
+            .header("authorization", &self.authorization)
             .content_type("application/json")
             .send(body.to_string());
         Ok(serde_json::from_reader(self.body(reply)?).unwrap_or_default())
+    }
+
+    fn open(&self, route: &str) -> anyhow::Result<ureq::BodyReader<'static>> {
+        self.body(
+            self.agent
+                .get(format!("{}/{route}", self.url))
+                .header("authorization", &self.authorization)
+                .call(),
+        )
     }
 
     fn body(
@@ -53,8 +68,7 @@ impl Daemon {
     }
 
     pub fn camera(&self) -> anyhow::Result<Remote> {
-        let mut input =
-            BufReader::new(self.body(self.agent.get(format!("{}/camera/frames", self.url)).call())?);
+        let mut input = BufReader::new(self.open("camera/frames")?);
         let (sender, reports) = bounded(2);
         std::thread::spawn(move || {
             std::iter::from_fn(|| Report::read(&mut input).ok())

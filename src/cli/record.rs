@@ -24,7 +24,8 @@ pub(super) struct Arguments {
 
 pub(super) fn run(context: &Context, Arguments { dir, frames, rig }: &Arguments) -> anyhow::Result<()> {
     let output = &context.output;
-    let mut camera = Rig::new(context, rig).camera(Daemon::of(&context.store()?).as_ref())?;
+    let mut camera =
+        Rig::new(context, rig).camera(Daemon::of(&context.store()?, &context.config).as_ref())?;
     output.catch_signals()?;
     match frames {
         Some(frames) => output.begin("Recording", *frames as usize),

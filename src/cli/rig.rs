@@ -19,7 +19,7 @@ use crate::turntable::{Choice, Drive, Kind, Settings};
 
 #[derive(Args, Default)]
 pub(super) struct RigFlags {
-    /// Where frames come from: kinect, realsense, sim, a .bag file or the folder of a recording [default: the camera that is plugged in]
+    /// Where frames come from: kinect, realsense, sim, push, a .bag file or the folder of a recording [default: the camera that is plugged in]
     #[arg(long, global = true)]
     source: Option<Source>,
     /// grbl, fluidnc, marlin, horus or sketch, each with an optional :PORT; or command, free, manual or sim
@@ -90,6 +90,7 @@ impl<'a> Rig<'a> {
             Source::Sim if self.turntable_kind() == Some(Kind::Free) && self.is_for_capture => {
                 Box::new(Simulated::new(move |secs| turntable(30.0 * secs)))
             }
+            Source::Push => Box::new(crate::camera::Pushed::default()),
             Source::Sim => Box::new(Simulated::new(show::at)),
             Source::Path(path)
                 if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("bag")) =>

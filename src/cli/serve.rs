@@ -39,11 +39,7 @@ fn resolve(address: &str) -> Result<SocketAddr, &'static str> {
 impl DaemonFlags {
     pub fn bind(&self, context: &Context) -> anyhow::Result<TcpListener> {
         let address = self.listen.unwrap_or(context.config.server.listen);
-        if !address.ip().is_loopback() {
-            anyhow::bail!(Usage(format!(
-                "{address} would show the camera to the whole network; listen on 127.0.0.1, and reach it from elsewhere through an SSH tunnel"
-            )));
-        }
+        context.config.server.check(address).map_err(Usage)?;
         TcpListener::bind(address)
             .with_context(|| format!("could not listen on {address}; --listen names another address"))
     }
@@ -75,10 +71,10 @@ pub(super) fn serve(
         ),
         Err(error) => tracing::warn!("commands will not find this daemon: {error}"),
     }
-    let station = Station::new(store, recipe, context.config.segment.clone(), &*camera, turntable);
+    let station = Station::new(store, recipe, context.config.station(), &*camera, turntable);
     let pipeline = Pipeline::start(&station, camera, library)?;
     let url = format!("http://{}", listener.local_addr()?);
-    http::serve(&station, listener, || {
+    http::serve(&station, listener, &context.config.server, || {
         tracing::info!(instruction_set = simd::name(), data = %station.store.root().display(), "listening on {url}");
         let _ = context
             .output

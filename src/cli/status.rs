@@ -6,7 +6,7 @@ use super::client::Daemon;
 use super::output::{counted, table};
 
 pub(super) fn run(context: &Context) -> anyhow::Result<()> {
-    let daemon = Daemon::of(&context.store()?).with_context(|| {
+    let daemon = Daemon::of(&context.store()?, &context.config).with_context(|| {
         format!("no daemon runs on {}; `whatsit serve` starts one", context.config.data_folder().display())
     })?;
     let status = daemon.get("status")?;

@@ -41,7 +41,7 @@ pub(super) fn run(context: &Context, &Arguments { command, ref rig }: &Arguments
         anyhow::bail!(Usage(Error::TooFar.to_string()));
     }
     let (output, store, rig) = (&context.output, context.store()?, Rig::new(context, rig));
-    let reply = match Daemon::of(&store) {
+    let reply = match Daemon::of(&store, &context.config) {
         _ if matches!(command, Command::Stop) && store.is_motor_claimed() => stop_other_command(&store)?,
         Some(daemon) if rig.is_daemons_turntable(&daemon)? => through_daemon(&daemon, command)?,
         daemon => directly(context, &store, &rig, daemon.as_ref(), command)?,

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
-use unicode_normalization::UnicodeNormalization;
 
 use super::{Error, Export, Subject, Summary};
 use crate::formats::washington::{self, Sidecar, ViewRecord};
@@ -19,7 +18,7 @@ pub(super) fn write(export: &Export, subjects: &[Subject]) -> Result<Summary, Er
     for subject in subjects {
         let category = subject.object.category.as_ref();
         if !folders.contains_key(&category) {
-            let plain = slug(category.map_or("object", Name::as_str));
+            let plain = category.map_or("object".into(), Name::slug);
             let mut choices = (0..).map(|clashes| format!("{plain}{}", "x".repeat(clashes)));
             let free = choices.find(|choice| folders.values().all(|(taken, _)| taken != choice));
             folders.insert(category, (free.unwrap_or(plain), 0));
@@ -78,12 +77,4 @@ fn write_object(export: &Export, subject: &Subject, folder: &str, instance: &str
     let sidecar =
         Sidecar { name: subject.object.name.clone(), category: subject.object.category.clone(), views };
     export.write_json(&format!("{folder}/{}", washington::SIDECAR), &sidecar)
-}
-
-/// Lower-case letters and digits, with underscores between words.
-fn slug(text: &str) -> String {
-    let plain: String = text.nfkd().filter(char::is_ascii).take(40).collect::<String>().to_lowercase();
-    let words: Vec<&str> =
-        plain.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    if words.is_empty() { "object".into() } else { words.join("_") }
 }

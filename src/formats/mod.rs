@@ -5,6 +5,7 @@ pub mod ply;
 pub mod png;
 pub mod recording;
 mod scan;
+pub mod spreadsheet;
 pub mod washington;
 
 use std::path::{Path, PathBuf};
@@ -24,7 +25,7 @@ pub struct Error {
 pub enum Fault {
     #[error(transparent)]
     Io(#[from] std::io::Error),
-    #[error("not a whole PNG image ({0})")]
+    #[error("not a whole PNG or JPEG image ({0})")]
     Image(#[from] image::ImageError),
     #[error("the image is larger than the limit of {0}×{0} pixels", png::MAX_SIDE_PX)]
     ImageTooLarge,
@@ -53,6 +54,10 @@ pub enum Fault {
     NoFrames,
     #[error("{0}")]
     List(String),
+    #[error("it is no PNG or JPEG, and as a raw image it needs `width` and `height` in the camera's JSON")]
+    RawWithoutSize,
+    #[error("a raw image of {}×{} has {expected} bytes, but this has {found}", size_px[0], size_px[1])]
+    RawLength { size_px: [u16; 2], expected: usize, found: usize },
     #[error(
         "expected the name, the category and the views' intrinsics, as `dataset export` writes them ({0})"
     )]

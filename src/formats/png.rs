@@ -14,7 +14,7 @@ pub const MAX_SIDE_PX: u32 = 8192;
 fn decode(bytes: &[u8]) -> Result<DynamicImage, Fault> {
     let mut limits = Limits::default();
     (limits.max_image_width, limits.max_image_height) = (Some(MAX_SIDE_PX), Some(MAX_SIDE_PX));
-    let mut reader = ImageReader::with_format(Cursor::new(bytes), ImageFormat::Png);
+    let mut reader = ImageReader::with_format(Cursor::new(bytes), ImageFormat::Png).with_guessed_format()?;
     reader.limits(limits);
     reader.decode().map_err(|error| match error {
         ImageError::Limits(_) => Fault::ImageTooLarge,
@@ -76,6 +76,10 @@ fn encode<T: bytemuck::Pod>(image: &Image<T>, colour: ExtendedColorType) -> Vec<
 
 pub fn encode_rgb(rgb: &RgbImage) -> Vec<u8> {
     encode(rgb, ExtendedColorType::Rgb8)
+}
+
+pub fn encode_rgba(rgba: &Image<[u8; 4]>) -> Vec<u8> {
+    encode(rgba, ExtendedColorType::Rgba8)
 }
 
 pub fn encode_depth(depth: &DepthImage) -> Vec<u8> {

@@ -1,11 +1,12 @@
 //! Whole frames: `rgb/NAME.png`, `depth/NAME.png` and `camera.json`.
 
 use std::fs;
+use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
 use super::{At, Error, Fault, png, read, text};
 use crate::durable;
-use crate::frame::{Frame, Intrinsics};
+use crate::frame::{Frame, Image, Intrinsics};
 
 /// Where one frame of a recording is.
 #[derive(Clone, Debug)]
@@ -37,6 +38,44 @@ pub fn decode_intrinsics(bytes: &[u8]) -> Result<Intrinsics, Fault> {
     let intrinsics: Intrinsics = serde_json::from_str(&text(bytes))?;
     intrinsics.check()?;
     Ok(intrinsics)
+}
+
+/// A frame from the contents of its three files. The images may be raw if the JSON gives their size.
+/// A fault comes with the part that has it.
+pub fn decode_frame(rgb: &[u8], depth: &[u8], camera: &[u8]) -> Result<Frame, (&'static str, Fault)> {
+    #[derive(serde::Deserialize)]
+    struct Size {
+        width: NonZero<u16>,
+        height: NonZero<u16>,
+    }
+    fn image<T: bytemuck::Pod>(
+        bytes: &[u8],
+        size: Option<&Size>,
+        decode: fn(&[u8]) -> Result<Image<T>, Fault>,
+    ) -> Result<Image<T>, Fault> {
+        let size_px = size.map(|size| [size.width.get(), size.height.get()]);
+        let expected =
+            size_px.map_or(0, |[width, height]| usize::from(width) * usize::from(height) * size_of::<T>());
+        match size_px {
+            Some([width, height]) if u32::from(width.max(height)) > png::MAX_SIDE_PX => {
+                Err(Fault::ImageTooLarge)
+            }
+            Some([width, height]) if bytes.len() == expected => {
+                Ok(Image::new(width.into(), height.into(), bytemuck::pod_collect_to_vec(bytes)))
+            }
+            _ if image::guess_format(bytes).is_ok() => decode(bytes),
+            Some(size_px) => Err(Fault::RawLength { size_px, expected, found: bytes.len() }),
+            None => Err(Fault::RawWithoutSize),
+        }
+    }
+    let intrinsics = decode_intrinsics(camera).map_err(|fault| ("camera", fault))?;
+    let size: Option<Size> = serde_json::from_str(&text(camera)).ok();
+    let (rgb, depth) = rayon::join(
+        || image(rgb, size.as_ref(), png::decode_rgb),
+        || image(depth, size.as_ref(), png::decode_depth),
+    );
+    Frame::new(rgb.map_err(|fault| ("rgb", fault))?, depth.map_err(|fault| ("depth", fault))?, intrinsics)
+        .map_err(|fault| ("depth", fault.into()))
 }
 
 /// Adds `frame` to the recording in `folder`. Its colour file comes last and appears whole, so that a recording

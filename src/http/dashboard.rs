@@ -6,15 +6,19 @@ use axum::routing::get;
 
 use super::App;
 
-const FILES: [(&str, &str, &str); 4] = [
-    ("/", "text/html; charset=utf-8", include_str!("dashboard/index.html")),
-    ("/style.css", "text/css; charset=utf-8", include_str!("dashboard/style.css")),
-    ("/main.js", "text/javascript; charset=utf-8", include_str!("dashboard/main.js")),
-    ("/icon.svg", "image/svg+xml", include_str!("dashboard/icon.svg")),
-];
+static FILES: include_dir::Dir = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src/http/dashboard");
 
 pub(super) fn routes() -> Router<App> {
-    FILES.into_iter().fold(Router::new(), |router, (path, kind, content)| {
-        router.route(path, get(async move || ([(header::CONTENT_TYPE, kind)], content)))
+    FILES.files().fold(Router::new(), |router, file| {
+        let name = file.path().to_string_lossy();
+        let kind = match name.rsplit('.').next() {
+            Some("html") => "text/html; charset=utf-8",
+            Some("css") => "text/css; charset=utf-8",
+            Some("js") => "text/javascript; charset=utf-8",
+            Some("svg") => "image/svg+xml",
+            _ => return router,
+        };
+        let path = format!("/{}", name.trim_end_matches("index.html"));
+        router.route(&path, get(async move || ([(header::CONTENT_TYPE, kind)], file.contents())))
     })
 }

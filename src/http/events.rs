@@ -4,17 +4,18 @@ use axum::response::sse::{Event, KeepAlive, Sse};
 use futures_util::{Stream, StreamExt};
 
 use super::problem::Problem;
-use super::{App, MAX_STREAMS, stopped};
+use super::{App, stopped};
 
+/// Objects that appear, change their label and disappear
+///
 /// A client reads from the shared log at its own pace, so a slow one holds no memory and delays nobody.
-pub(super) async fn stream(
+#[utoipa::path(get, path = "/events", tag = "scene", params(("Last-Event-ID" = Option<u64>, Header, description = "Resume after this event")),
+    responses((status = OK, description = "Server-sent events; the data of each is an `Event`", body = String, content_type = "text/event-stream")))]
+pub(super) async fn stream_events(
     State(app): State<App>,
     headers: HeaderMap,
 ) -> Result<Sse<impl Stream<Item = Result<Event, axum::Error>>>, Problem> {
-    let permit =
-        app.streams.clone().try_acquire_owned().map_err(|_| {
-            Problem::unavailable(format!("{MAX_STREAMS} streams are open, which is the limit"))
-        })?;
+    let permit = app.stream_permit()?;
     let log = app.station.events.subscribe();
     let latest = log.borrow().last_id();
     let resumed = headers.get("last-event-id").and_then(|id| id.to_str().ok()?.trim().parse::<u64>().ok());

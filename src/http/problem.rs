@@ -2,15 +2,24 @@
 
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use serde_json::json;
 
-use crate::library;
+use crate::{history, library};
 
 const CONTENT_TYPE: HeaderValue = HeaderValue::from_static("application/problem+json");
 
 pub(super) struct Problem {
     status: StatusCode,
-    detail: String,
+    pub detail: String,
+}
+
+/// RFC 9457.
+#[derive(serde::Serialize, utoipa::ToSchema)]
+#[schema(as = Problem)]
+pub(super) struct Document<'a> {
+    r#type: &'a str,
+    title: &'a str,
+    status: u16,
+    detail: &'a str,
 }
 
 impl Problem {
@@ -22,12 +31,27 @@ impl Problem {
         Self::new(StatusCode::BAD_REQUEST, detail)
     }
 
+    pub fn not_found(detail: impl ToString) -> Self {
+        Self::new(StatusCode::NOT_FOUND, detail)
+    }
+
+    pub fn conflict(detail: impl ToString) -> Self {
+        Self::new(StatusCode::CONFLICT, detail)
+    }
+
     pub fn unavailable(detail: impl ToString) -> Self {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, detail)
     }
 
     fn body(&self) -> String {
-        json!({"type": "about:blank", "title": self.status.canonical_reason(), "status": self.status.as_u16(), "detail": self.detail}).to_string()
+        let title = self.status.canonical_reason().unwrap_or_default();
+        serde_json::json!(Document {
+            r#type: "about:blank",
+            title,
+            status: self.status.as_u16(),
+            detail: &self.detail
+        })
+        .to_string()
     }
 }
 
@@ -40,12 +64,27 @@ impl IntoResponse for Problem {
 impl From<library::Error> for Problem {
     fn from(error: library::Error) -> Self {
         let status = match error {
-            library::Error::NoSuchObject(_) => StatusCode::NOT_FOUND,
-            library::Error::NameTaken(_) => StatusCode::CONFLICT,
-            library::Error::BadName(_) => StatusCode::BAD_REQUEST,
+            library::Error::NoSuchObject(_)
+            | library::Error::NoSuchView(_)
+            | library::Error::NotInTrash(_) => StatusCode::NOT_FOUND,
+            library::Error::NameTaken(_) | library::Error::NeedsViews(_) => StatusCode::CONFLICT,
+            library::Error::BadName(_) | library::Error::Pack(_) => StatusCode::BAD_REQUEST,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
         Self::new(status, error)
+    }
+}
+
+impl From<history::Error> for Problem {
+    fn from(error: history::Error) -> Self {
+        Self::new(
+            if matches!(error, history::Error::NoSuchItem(_)) {
+                StatusCode::NOT_FOUND
+            } else {
+                StatusCode::INTERNAL_SERVER_ERROR
+            },
+            error,
+        )
     }
 }
 

@@ -6,19 +6,21 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use axum::Json;
 use axum::body::Body;
-use axum::extract::{Path, State};
+use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use futures_util::StreamExt;
 use parking_lot::Mutex;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 use uuid::Uuid;
 
+use super::images::Binary;
+use super::page::{Page, Paging};
 use super::problem::Problem;
 use super::{App, body, stopped};
 use crate::camera::wire::{Counters, Report};
 use crate::camera::{Blind, Camera};
-use crate::capture::{Tally, record};
+use crate::capture::{State as JobState, Tally, record};
 use crate::pipeline::{Station, Tap};
 use crate::progress::Progress;
 
@@ -50,30 +52,52 @@ impl Job {
         self.station.store.root().join("recordings").join(self.id.to_string())
     }
 
-    fn describe(&self) -> Value {
+    fn describe(&self) -> Recording {
+        let frames = self.tally.frames.load(Ordering::Relaxed);
         let (state, reason) = match self.outcome.borrow().clone() {
-            None => ("running", None),
-            Some(Ok(())) if self.tally.frames.load(Ordering::Relaxed) < self.wanted => ("cancelled", None),
-            Some(Ok(())) => ("done", None),
-            Some(Err(reason)) => ("failed", Some(reason)),
+            None => (JobState::Running, None),
+            Some(Ok(())) if frames < self.wanted => (JobState::Cancelled, None),
+            Some(Ok(())) => (JobState::Done, None),
+            Some(Err(reason)) => (JobState::Failed, Some(reason)),
         };
-        json!({
-            "id": self.id, "state": state, "reason": reason, "folder": self.folder().to_string_lossy(),
-            "frames": self.tally.frames, "frames_wanted": self.wanted, "dropped": self.tally.dropped,
-        })
+        let (folder, dropped) =
+            (self.folder().to_string_lossy().into(), self.tally.dropped.load(Ordering::Relaxed));
+        Recording { id: self.id, state, reason, folder, frames, frames_wanted: self.wanted, dropped }
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, ToSchema)]
+pub(super) struct Recording {
+    id: Uuid,
+    state: JobState,
+    reason: Option<String>,
+    folder: String,
+    frames: u64,
+    frames_wanted: u64,
+    /// Frames that the camera took and that are not in it.
+    dropped: u64,
+}
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct Recordings {
+    recordings: Vec<Recording>,
+    #[serde(flatten)]
+    page: Page,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[schema(as = RecordingRequest)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Request {
     frames: u64,
 }
 
-pub(super) async fn start(
+/// Start a recording in the data folder
+#[utoipa::path(post, path = "/recordings", tag = "recording", request_body = Request, responses((status = ACCEPTED, body = Recording)))]
+pub(super) async fn start_recording(
     State(app): State<App>,
     body::Body(Request { frames }): body::Body<Request>,
-) -> Result<(StatusCode, Json<Value>), Problem> {
+) -> Result<(StatusCode, Json<Recording>), Problem> {
     if !(1..=MOST_FRAMES).contains(&frames) {
         return Err(Problem::bad_request(format!("frames has to be from 1 to {MOST_FRAMES}")));
     }
@@ -93,15 +117,25 @@ pub(super) async fn start(
     jobs.push_front(job.clone());
     jobs.truncate(JOBS_KEPT);
     let description = job.describe();
-    tokio::task::spawn_blocking(move || {
-        let outcome = record(&mut Tap::new(&job.station), &job.folder(), Some(frames), &job.tally, &*job);
-        job.outcome.send_replace(Some(outcome.map_err(|error| error.to_string())));
+    let (app, running) = (app.clone(), job.clone());
+    let record = move |app: &App| {
+        record(&mut Tap::new(&app.station), &running.folder(), Some(frames), &running.tally, &*running)
+            .map_err(Problem::unavailable)
+    };
+    tokio::spawn(async move {
+        job.outcome.send_replace(Some(app.blocking(record).await.map_err(|problem| problem.detail)))
     });
     Ok((StatusCode::ACCEPTED, Json(description)))
 }
 
-pub(super) async fn list(State(app): State<App>) -> Json<Value> {
-    Json(json!({"recordings": app.recordings.lock().iter().map(|job| job.describe()).collect::<Vec<_>>()}))
+/// List the recordings since the daemon started
+#[utoipa::path(get, path = "/recordings", tag = "recording", params(Paging), responses((status = OK, body = Recordings)))]
+pub(super) async fn list_recordings(
+    State(app): State<App>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Recordings>, Problem> {
+    let (recordings, page) = paging.cut(app.recordings.lock().iter().map(|job| job.describe()))?;
+    Ok(Json(Recordings { recordings, page }))
 }
 
 fn find(app: &App, id: Uuid) -> Result<Arc<Job>, Problem> {
@@ -113,20 +147,30 @@ fn find(app: &App, id: Uuid) -> Result<Arc<Job>, Problem> {
         .ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, format!("there is no recording {id}")))
 }
 
-pub(super) async fn get(State(app): State<App>, Path(id): Path<Uuid>) -> Result<Json<Value>, Problem> {
+/// How far a recording has come
+#[utoipa::path(get, path = "/recordings/{id}", tag = "recording", responses((status = OK, body = Recording)))]
+pub(super) async fn get_recording(
+    State(app): State<App>,
+    Path(id): Path<Uuid>,
+) -> Result<Json<Recording>, Problem> {
     Ok(Json(find(&app, id)?.describe()))
 }
 
-/// What has been written stays.
-pub(super) async fn cancel(State(app): State<App>, Path(id): Path<Uuid>) -> Result<Json<Value>, Problem> {
+/// End a recording. What has been written stays
+#[utoipa::path(post, path = "/recordings/{id}/cancel", tag = "recording", responses((status = OK, body = Recording)))]
+pub(super) async fn cancel_recording(
+    State(app): State<App>,
+    Path(id): Path<Uuid>,
+) -> Result<Json<Recording>, Problem> {
     let job = find(&app, id)?;
     job.is_cancelled.store(true, Ordering::SeqCst);
     let _ = job.outcome.subscribe().wait_for(Option::is_some).await;
     Ok(Json(job.describe()))
 }
 
-/// Every frame, as a driver would send it.
-pub(super) async fn stream(State(app): State<App>) -> Result<Body, Problem> {
+/// Every frame, raw, as a driver would send it
+#[utoipa::path(get, path = "/camera/frames", tag = "recording", responses((status = OK, body = Binary, content_type = "application/octet-stream")))]
+pub(super) async fn stream_frames(State(app): State<App>) -> Result<Body, Problem> {
     let permit = app
         .frame_streams
         .clone()

@@ -12,13 +12,18 @@ use crate::pipeline::{CameraState, Live, Scene};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
-#[derive(Deserialize)]
+#[derive(Deserialize, utoipa::IntoParams)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Parameters {
+    /// Wait for a settled scene that was captured after this time: RFC 3339, Unix seconds or `now`.
     after: Option<String>,
 }
 
-pub(super) async fn get(
+/// What is on the table now
+///
+/// A blind camera is a 503, never an empty table.
+#[utoipa::path(get, path = "/scene", tag = "scene", params(Parameters), responses((status = OK, body = Scene)))]
+pub(super) async fn get_scene(
     State(app): State<App>,
     Query(parameters): Query<Parameters>,
 ) -> Result<Json<Scene>, Problem> {
@@ -27,7 +32,7 @@ pub(super) async fn get(
     Ok(Json(app.live(is_wanted).await?.scene.clone()))
 }
 
-fn parse_time(text: &str) -> Result<SystemTime, Problem> {
+pub(super) fn parse_time(text: &str) -> Result<SystemTime, Problem> {
     let from_seconds =
         || SystemTime::UNIX_EPOCH.checked_add(Duration::try_from_secs_f64(text.parse().ok()?).ok()?);
     // A plus sign that was not escaped arrives as a space.
@@ -35,7 +40,7 @@ fn parse_time(text: &str) -> Result<SystemTime, Problem> {
         || text.parse::<jiff::Timestamp>().or_else(|_| text.replace(' ', "+").parse()).ok()?.try_into().ok();
     (text == "now").then(SystemTime::now).or_else(from_seconds).or_else(from_date).ok_or_else(|| {
         Problem::bad_request(format!(
-            "after={text:?} is not a time; give a scene's time, any RFC 3339 time, Unix seconds or \"now\""
+            "{text:?} is not a time; give a scene's time, any RFC 3339 time, Unix seconds or \"now\""
         ))
     })
 }

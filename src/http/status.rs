@@ -1,14 +1,16 @@
 use axum::Json;
 use axum::extract::State;
 use serde::Serialize;
+use utoipa::ToSchema;
 
 use super::App;
+use super::model::ModelStatus;
 use super::problem::Problem;
 use crate::library::MethodName;
 use crate::pipeline::CameraState;
-use crate::{model, simd};
+use crate::simd;
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 pub(super) struct Status {
     version: &'static str,
     uptime_secs: u64,
@@ -19,11 +21,14 @@ pub(super) struct Status {
     camera: Camera,
     turntable: Option<crate::turntable::Status>,
     library: Library,
-    model: Model,
+    model: ModelStatus,
     has_background: bool,
+    /// Whether callers have to sign in.
+    needs_token: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
+#[schema(as = CameraStatus)]
 struct Camera {
     source: String,
     /// `starting`, `streaming` or `blind`.
@@ -33,25 +38,22 @@ struct Camera {
     health: crate::camera::Health,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
+#[schema(as = LibraryStatus)]
 struct Library {
     /// `ready`, `learning` or `failed`.
     state: &'static str,
     reason: Option<String>,
+    #[schema(value_type = String)]
     method: MethodName,
     objects: usize,
     categories: usize,
 }
 
-#[derive(Serialize)]
-struct Model {
-    name: &'static str,
-    /// `in_use`, `loading`, `not_installed` or `off`.
-    state: &'static str,
-    hint: Option<&'static str>,
-}
-
-pub(super) async fn get(State(App { station, .. }): State<App>) -> Json<Status> {
+/// The state of the camera, the turntable, the library and the model
+#[utoipa::path(get, path = "/status", tag = "daemon", responses((status = OK, body = Status)))]
+pub(super) async fn get_status(State(app): State<App>) -> Json<Status> {
+    let station = &app.station;
     let (state, reason) = match station.camera.borrow().clone() {
         CameraState::Starting => ("starting", None),
         CameraState::Streaming => ("streaming", None),
@@ -65,21 +67,9 @@ pub(super) async fn get(State(App { station, .. }): State<App>) -> Json<Status> 
     };
 
     let (recipe, snapshot) = (&station.recipe, station.library.borrow().clone());
-    let has_model = snapshot.as_ref().is_some_and(|library| library.method().has_slow_part());
-    let (state, hint) = match () {
-        () if has_model => ("in_use", None),
-        () if recipe.uses_model() => ("loading", None),
-        () if recipe.name != MethodName::Fused || !recipe.model.enabled => ("off", None),
-        () => (
-            "not_installed",
-            Some("`whatsit model fetch` gets it (88 MB); it makes categories and look-alikes surer"),
-        ),
-    };
-    let model = Model { name: model::NAME, state, hint };
-
     let reason = station.library_error.lock().clone();
-    let is_current =
-        *station.generation.borrow() == Some(station.store.generation()) && has_model == recipe.uses_model();
+    let is_current = *station.generation.borrow() == Some(station.store.generation())
+        && app.has_model() == recipe.uses_model();
     let library = Library {
         state: if reason.is_some() {
             "failed"
@@ -103,13 +93,26 @@ pub(super) async fn get(State(App { station, .. }): State<App>) -> Json<Status> 
         camera,
         turntable: station.turntable.as_ref().map(|drive| drive.status()),
         library,
-        model,
+        model: app.model_status(),
+        needs_token: app.needs_token(),
         has_background: station.segmenter.load().has_background(),
     })
 }
 
+/// Metrics for Prometheus
+#[utoipa::path(get, path = "/metrics", tag = "daemon", responses((status = OK, body = String, content_type = "application/openmetrics-text")))]
+pub(super) async fn get_metrics(State(app): State<App>) -> impl axum::response::IntoResponse {
+    (
+        [(axum::http::header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],
+        app.station.metrics_text(),
+    )
+}
+
+/// Whether the frame loop runs
+///
 /// A blind camera does not count: restarting the daemon would not help it.
-pub(super) async fn health(State(app): State<App>) -> Result<&'static str, Problem> {
+#[utoipa::path(get, path = "/healthz", tag = "daemon", security(), responses((status = OK, body = String, content_type = "text/plain")))]
+pub(super) async fn get_health(State(app): State<App>) -> Result<&'static str, Problem> {
     match () {
         () if app.station.is_stopping() => Err(Problem::unavailable("the daemon is stopping")),
         () if app.station.is_stalled() => Err(Problem::unavailable("the frame loop has stalled")),

@@ -13,9 +13,10 @@ use crate::capture::{MotionError, Moved, calibrate as find_calibration, jog};
 use crate::pipeline::Tap;
 use crate::turntable::{Calibration, Cancel, Drive, Error, Status, Turner};
 
-#[derive(Deserialize)]
+#[derive(Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Move {
+    /// Anticlockwise, seen from above.
     degrees: f64,
 }
 
@@ -24,7 +25,8 @@ impl From<MotionError> for Problem {
         let status = match &error {
             MotionError::Turntable(Error::TooFar) => StatusCode::BAD_REQUEST,
             MotionError::Turntable(Error::Busy | Error::Stopped | Error::FreeRunning)
-            | MotionError::Calibration(_) => StatusCode::CONFLICT,
+            | MotionError::Calibration(_)
+            | MotionError::NoObject(_) => StatusCode::CONFLICT,
             MotionError::Turntable(_) | MotionError::Blind(_) => StatusCode::SERVICE_UNAVAILABLE,
             MotionError::Restless => StatusCode::GATEWAY_TIMEOUT,
         };
@@ -65,30 +67,40 @@ impl App {
     }
 }
 
-pub(super) async fn get(State(app): State<App>) -> Result<Json<Status>, Problem> {
+/// The turntable's state
+#[utoipa::path(get, path = "/turntable", tag = "turntable", responses((status = OK, body = Status)))]
+pub(super) async fn get_turntable(State(app): State<App>) -> Result<Json<Status>, Problem> {
     Ok(Json(app.drive()?.status()))
 }
 
-pub(super) async fn turn(
+/// Turn the platter. It answers once the picture has settled, and hanging up stops the motor
+#[utoipa::path(post, path = "/turntable/move", tag = "turntable", request_body = Move, responses((status = OK, body = Moved)))]
+pub(super) async fn move_turntable(
     State(app): State<App>,
     Body(Move { degrees }): Body<Move>,
 ) -> Result<Json<Moved>, Problem> {
     app.with_turner(move |turner, camera, cancel| jog(turner, degrees, camera, cancel)).await.map(Json)
 }
 
-pub(super) async fn stop(State(app): State<App>) -> Result<Json<Status>, Problem> {
+/// Stop the motor
+#[utoipa::path(post, path = "/turntable/stop", tag = "turntable", responses((status = OK, body = Status)))]
+pub(super) async fn stop_turntable(State(app): State<App>) -> Result<Json<Status>, Problem> {
     app.blocking(|app| Ok(app.drive()?.stop().map_err(MotionError::from)?)).await?;
-    get(State(app)).await
+    get_turntable(State(app)).await
 }
 
-pub(super) async fn confirm(State(app): State<App>) -> Result<StatusCode, Problem> {
+/// Say that a manual platter has been turned
+#[utoipa::path(post, path = "/turntable/confirm", tag = "turntable", responses((status = NO_CONTENT)))]
+pub(super) async fn confirm_turn(State(app): State<App>) -> Result<StatusCode, Problem> {
     let is_confirmed = app.drive()?.confirm();
     is_confirmed
         .then_some(StatusCode::NO_CONTENT)
         .ok_or_else(|| Problem::new(StatusCode::CONFLICT, "no move is waiting for a hand"))
 }
 
-pub(super) async fn calibrate(State(app): State<App>) -> Result<Json<Calibration>, Problem> {
+/// Find the units for one revolution, and the direction
+#[utoipa::path(post, path = "/turntable/calibrate", tag = "turntable", responses((status = OK, body = Calibration)))]
+pub(super) async fn calibrate_turntable(State(app): State<App>) -> Result<Json<Calibration>, Problem> {
     let calibration =
         app.with_turner(|turner, camera, cancel| find_calibration(turner, camera, &(), cancel)).await?;
     app.blocking(move |app| {

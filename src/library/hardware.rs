@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Write;
-use std::net::SocketAddr;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
 use super::{Error, Store, at, read_json, to_json};
@@ -35,8 +35,14 @@ impl Store {
 
     /// The address of the daemon that is running on this folder.
     pub fn daemon(&self) -> Option<SocketAddr> {
-        let address = self.is_claimed(DAEMON).then(|| read_json(&self.root().join(DAEMON)).ok())?;
-        address.filter(|address: &SocketAddr| address.ip().is_loopback())
+        let address: SocketAddr =
+            self.is_claimed(DAEMON).then(|| read_json(&self.root().join(DAEMON)).ok())??;
+        let loopback =
+            if address.is_ipv4() { IpAddr::from(Ipv4Addr::LOCALHOST) } else { Ipv6Addr::LOCALHOST.into() };
+        // A token goes to this address, so it has to be one of this machine's.
+        let is_local = std::net::UdpSocket::bind((address.ip(), 0)).is_ok();
+        is_local
+            .then(|| if address.ip().is_unspecified() { (loopback, address.port()).into() } else { address })
     }
 
     /// For a command that moves the turntable itself. `None` if another one is doing so.

@@ -2,23 +2,34 @@
 //!
 //! `docs/data-folder.md` has the layout, and the rules that keep it whole through a crash.
 
+mod advice;
 mod background;
 mod derived;
+mod exchange;
 mod hardware;
+mod object;
+mod pack;
 mod passes;
 mod recipe;
 mod snapshot;
 mod store;
+mod trash;
 mod views;
+mod workspace;
 
 use std::path::{Path, PathBuf};
 
+pub use advice::Advice;
+pub use exchange::{Imported, Outcome, packed_methods};
 pub use hardware::Claim;
+pub use object::{Object, PackRecord, Summary};
+pub use pack::{Flaw, Header, Pack};
 pub use passes::{Draft, Motion, Omission, Pass, Shot, Stand, Tripod};
 pub use recipe::{MethodName, Recipe};
 pub use snapshot::Library;
-pub use store::{Edit, Generation, Object, Store, Summary, Taught};
-pub use views::ViewKey;
+pub use store::{Edit, Generation, Store, Taught};
+pub use trash::Removed;
+pub use views::{StoredView, ViewKey};
 
 /// The version of the data folder's layout.
 pub const FORMAT: u32 = 1;
@@ -33,6 +44,14 @@ pub enum Error {
     NewerFormat { path: PathBuf, found: u32 },
     #[error("there is no object {0:?}; `whatsit objects list` shows those that there are")]
     NoSuchObject(String),
+    #[error("the object has no view {0}")]
+    NoSuchView(String),
+    #[error("there is nothing called {0:?} in the trash")]
+    NotInTrash(String),
+    #[error("{0:?} came as a pack without its views, which this needs")]
+    NeedsViews(String),
+    #[error("the pack is refused: {0}")]
+    Pack(#[from] Flaw),
     #[error("{0:?} fits several objects; give the exact name or the id")]
     SeveralObjects(String),
     #[error("another object is already called {0:?}")]

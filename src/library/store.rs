@@ -5,61 +5,19 @@ use std::fs::{self, File, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Error, FORMAT, ViewKey, at, read_json, to_json, views};
+use super::{Error, FORMAT, Object, StoredView, ViewKey, at, read_json, to_json, views};
 use crate::durable;
 use crate::frame::View;
 use crate::name::Name;
 
-const MANIFEST: &str = "object.json";
-
-/// A taught object: the content of its `object.json`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Object {
-    pub id: Uuid,
-    pub name: Name,
-    pub category: Option<Name>,
-    /// Goes up with every change.
-    pub revision: u64,
-    #[serde(with = "humantime_serde")]
-    pub created: SystemTime,
-    /// In the order in which they were taught.
-    pub views: Vec<ViewKey>,
-}
-
-/// An object as the command line and the API list it.
-#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
-#[schema(as = TaughtObject)]
-pub struct Summary {
-    pub id: Uuid,
-    pub name: Name,
-    pub category: Option<Name>,
-    pub revision: u64,
-    #[serde(with = "humantime_serde")]
-    #[schema(value_type = String, format = DateTime)]
-    pub created: SystemTime,
-    pub views: usize,
-}
-
-impl Object {
-    pub fn summary(&self) -> Summary {
-        let Self { id, revision, created, .. } = *self;
-        Summary {
-            id,
-            name: self.name.clone(),
-            category: self.category.clone(),
-            revision,
-            created,
-            views: self.views.len(),
-        }
-    }
-}
+pub(super) const MANIFEST: &str = "object.json";
 
 /// What [`Store::teach`] did.
 #[derive(Clone, Debug)]
@@ -158,6 +116,24 @@ impl Store {
 
     /// Adds views to the object called `name`, which is created if there is none. A category replaces the old one.
     pub fn teach(&self, name: &Name, category: Option<&Name>, views: &[View]) -> Result<Taught, Error> {
+        self.write_views(views, |writer| {
+            let object = writer
+                .named(name)
+                .map_or_else(|| Object::new(Uuid::new_v4(), name.clone()), |old| Object::clone(&old));
+            Ok(Object { category: category.cloned().or(object.category), ..object })
+        })
+    }
+
+    pub fn add_views(&self, id: Uuid, views: &[View]) -> Result<Taught, Error> {
+        self.write_views(views, |writer| Ok(Object::clone(&*writer.object(id)?)))
+    }
+
+    /// Adds views to the object that `choose` gives, and commits that. `choose` is called under the lock.
+    pub(super) fn write_views(
+        &self,
+        views: &[View],
+        choose: impl FnOnce(&Writer) -> Result<Object, Error>,
+    ) -> Result<Taught, Error> {
         let keys: Vec<ViewKey> = views.par_iter().map(ViewKey::of).collect();
         let mut seen = BTreeSet::new();
         let distinct: Vec<(ViewKey, &View)> =
@@ -165,9 +141,10 @@ impl Store {
         // The slow part comes before the lock.
         let staging = self.staging()?;
         let stage = |&(key, view): &(ViewKey, &View)| {
-            views::paths(staging.path(), key)
+            let (paths, stored) = (views::paths(staging.path(), key), StoredView::of(view));
+            paths
                 .iter()
-                .zip(views::encode(view))
+                .zip(stored.files())
                 .try_for_each(|(path, bytes)| fs::write(path, bytes).map_err(at(path)))
         };
         distinct.par_iter().try_for_each(stage)?;
@@ -176,17 +153,7 @@ impl Store {
         durable::sync_all(&staged).map_err(at(staging.path()))?;
 
         let mut writer = self.writer()?;
-        let old = writer.index.named(name).cloned();
-        let fresh = || Object {
-            id: Uuid::new_v4(),
-            name: name.clone(),
-            category: None,
-            revision: 0,
-            created: SystemTime::now(),
-            views: Vec::new(),
-        };
-        let mut object = old.as_deref().cloned().unwrap_or_else(fresh);
-        object.category = category.cloned().or(object.category);
+        let mut object = choose(&writer)?;
         let known: BTreeSet<ViewKey> = object.views.iter().copied().collect();
         let folder = self.views_folder(object.id);
         fs::create_dir_all(&folder).map_err(at(&folder))?;
@@ -216,21 +183,11 @@ impl Store {
         writer.commit(object)
     }
 
-    /// Moves an object to the trash folder, and says where it is now.
-    pub fn remove(&self, id: Uuid) -> Result<PathBuf, Error> {
-        let mut writer = self.writer()?;
-        let object = writer.index.get(id)?;
-        let grave = self.root.join(format!("trash/{id}-{}", Uuid::new_v4().as_fields().0));
-        writer.relocate(&self.object_folder(id), &grave)?;
-        writer.index.objects.remove(&object.id);
-        Ok(grave)
-    }
-
     pub fn object_folder(&self, id: Uuid) -> PathBuf {
         self.root.join("objects").join(id.to_string())
     }
 
-    fn views_folder(&self, id: Uuid) -> PathBuf {
+    pub(super) fn views_folder(&self, id: Uuid) -> PathBuf {
         self.object_folder(id).join("views")
     }
 
@@ -367,7 +324,28 @@ impl Writer<'_> {
         })
     }
 
-    fn commit(&mut self, mut object: Object) -> Result<Arc<Object>, Error> {
+    pub fn named(&self, name: &Name) -> Option<Arc<Object>> {
+        self.index.named(name).cloned()
+    }
+
+    /// Moves an object's folder out of the library.
+    pub fn take_out(&mut self, id: Uuid, to: &Path) -> Result<(), Error> {
+        self.object(id)?;
+        self.relocate(&self.store.object_folder(id), to)?;
+        self.index.objects.remove(&id);
+        Ok(())
+    }
+
+    /// The reverse of [`Self::take_out`].
+    pub fn put_back(&mut self, object: Object, from: &Path) -> Result<Arc<Object>, Error> {
+        if self.named(&object.name).is_some() {
+            return Err(Error::NameTaken(object.name.to_string()));
+        }
+        self.relocate(from, &self.store.object_folder(object.id))?;
+        self.commit(object)
+    }
+
+    pub fn commit(&mut self, mut object: Object) -> Result<Arc<Object>, Error> {
         if let Some(unchanged) = self.index.objects.get(&object.id).filter(|&old| **old == object) {
             return Ok(unchanged.clone());
         }

@@ -5,15 +5,23 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Error, FORMAT, read_json, to_json};
+use super::{Error, FORMAT, at, to_json};
 use crate::formats::{self, png};
 use crate::frame::{Intrinsics, View};
 
 /// A hash of a view's content.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct ViewKey(#[serde(with = "hex")] [u8; 12]);
+pub struct ViewKey(#[serde(with = "hex")] [u8; Self::LENGTH]);
+
+impl From<[u8; ViewKey::LENGTH]> for ViewKey {
+    fn from(bytes: [u8; Self::LENGTH]) -> Self {
+        Self(bytes)
+    }
+}
 
 impl ViewKey {
+    pub const LENGTH: usize = 12;
+
     pub fn of(view: &View) -> Self {
         let Intrinsics { fx, fy, cx, cy, depth_unit_m } = *view.intrinsics();
         let mut hasher = blake3::Hasher::new();
@@ -24,7 +32,7 @@ impl ViewKey {
         hasher.update(view.rgb().pixels().as_flattened());
         hasher.update(view.depth().map(|depth| depth.to_le_bytes()).pixels().as_flattened());
         hasher.update(bytemuck::cast_slice(view.mask().pixels()));
-        let mut key = [0; 12];
+        let mut key = [0; Self::LENGTH];
         hasher.finalize_xof().fill(&mut key);
         Self(key)
     }
@@ -52,22 +60,46 @@ pub(super) fn paths(folder: &Path, key: ViewKey) -> [PathBuf; 4] {
     ["rgb.png", "depth.png", "mask.png", "json"].map(|part| folder.join(format!("{key}.{part}")))
 }
 
-/// The content of each of [`paths`].
-pub(super) fn encode(view: &View) -> [Vec<u8>; 4] {
-    let bbox = view.bbox_px();
-    let record = Record { format: FORMAT, origin_px: [bbox.x, bbox.y], intrinsics: *view.intrinsics() };
-    [
-        png::encode_rgb(view.rgb()),
-        png::encode_depth(view.depth()),
-        png::encode_mask(view.mask()),
-        to_json(&record),
-    ]
+/// The content of a view's files.
+pub struct StoredView {
+    pub rgb: Vec<u8>,
+    pub depth: Vec<u8>,
+    pub mask: Vec<u8>,
+    pub record: Vec<u8>,
+}
+
+impl StoredView {
+    pub fn of(view: &View) -> Self {
+        let bbox = view.bbox_px();
+        let record =
+            to_json(&Record { format: FORMAT, origin_px: [bbox.x, bbox.y], intrinsics: *view.intrinsics() });
+        Self {
+            rgb: png::encode_rgb(view.rgb()),
+            depth: png::encode_depth(view.depth()),
+            mask: png::encode_mask(view.mask()),
+            record,
+        }
+    }
+
+    pub fn decode(&self) -> Result<View, formats::Fault> {
+        let Record { origin_px, intrinsics, .. } = serde_json::from_slice(&self.record)?;
+        Ok(View::new(
+            png::decode_rgb(&self.rgb)?,
+            png::decode_depth(&self.depth)?,
+            png::decode_mask(&self.mask)?,
+            origin_px,
+            intrinsics,
+        )?)
+    }
+
+    /// In the order of [`paths`].
+    pub(super) fn files(&self) -> [&[u8]; 4] {
+        [&self.rgb, &self.depth, &self.mask, &self.record].map(Vec::as_slice)
+    }
 }
 
 pub(super) fn read(folder: &Path, key: ViewKey) -> Result<View, Error> {
-    let [rgb, depth, mask, record] = paths(folder, key);
-    let Record { origin_px, intrinsics, .. } = read_json(&record)?;
-    let images = (formats::read(&rgb, png::decode_rgb)?, formats::read(&depth, png::decode_depth)?);
-    View::new(images.0, images.1, formats::read(&mask, png::decode_mask)?, origin_px, intrinsics)
-        .map_err(|fault| formats::Error { path: rgb, fault: fault.into() }.into())
+    let [rgb, depth, mask, record] = paths(folder, key).map(|path| std::fs::read(&path).map_err(at(&path)));
+    let stored = StoredView { rgb: rgb?, depth: depth?, mask: mask?, record: record? };
+    stored.decode().map_err(|fault| formats::Error { path: folder.join(format!("{key}.*")), fault }.into())
 }

@@ -11,7 +11,7 @@ use crate::methods::Identity;
 use crate::segment::Segmenter;
 
 /// What `classify` prints and `POST /api/v1/classify` returns.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, utoipa::ToSchema)]
 pub struct Answer {
     /// The colour file.
     pub source: Option<String>,
@@ -20,10 +20,12 @@ pub struct Answer {
 }
 
 /// One object of an answer.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
 pub struct Found {
     #[serde(flatten)]
     pub identity: Identity,
+    /// x, y, width and height.
+    #[schema(value_type = [usize; 4])]
     pub bbox_px: Rect,
     /// The centre of the oriented box, in the camera's frame. `None` if the object has no depth.
     pub position_m: Option<[f32; 3]>,
@@ -41,7 +43,7 @@ impl Found {
 }
 
 /// Wall time in milliseconds. The parts add up to all work on a frame after decoding.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, utoipa::ToSchema)]
 pub struct Timing {
     pub segment: f32,
     pub describe: f32,

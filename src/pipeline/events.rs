@@ -12,7 +12,7 @@ use crate::track::Change;
 
 const KEPT: usize = 1024;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
 pub struct Event {
     /// One more than the previous event's.
     pub id: u64,
@@ -20,6 +20,7 @@ pub struct Event {
     pub frame: u64,
     /// When the frame was captured.
     #[serde(with = "humantime_serde")]
+    #[schema(value_type = String, format = DateTime)]
     pub time: SystemTime,
     pub object: Tracked,
 }

@@ -6,11 +6,14 @@
 //!                      model     library
 //! ```
 //!
-//! The first three are the frame loop. The other two run at a low priority and are never waited for.
+//! The first three are the frame loop. The others, and the one that keeps the history, run at a low priority and are never waited for.
 
 mod answer;
 mod events;
+mod historian;
 mod librarian;
+mod metrics;
+mod placement;
 mod recognise;
 mod scene;
 mod slow;
@@ -25,8 +28,9 @@ use crossbeam_channel::bounded;
 
 pub use answer::{Answer, Found, Timing, classify_frame, classify_view};
 pub use events::{Event, Events};
-pub use scene::{Live, Scene, Tracked};
-pub use station::{CameraState, Station};
+pub use placement::{ForRobot, OnTable, Placement, Robot, camera_from_table};
+pub use scene::{Live, Scene, Tracked, Unseen};
+pub use station::{CameraState, Settings, Station};
 pub use tap::Tap;
 
 use crate::camera::Camera;
@@ -52,6 +56,7 @@ impl Pipeline {
         pipeline.spawn("recognise", move |station| recognise::run(station, &segmented_out, slow_client))?;
         pipeline.spawn("model", move |_| slow_worker.run())?;
         pipeline.spawn("library", move |station| librarian::run(station, library))?;
+        pipeline.spawn("history", historian::run)?;
         if station.turntable.is_some() {
             pipeline.spawn("turntable", keep_turntable)?;
         }

@@ -10,7 +10,7 @@ use super::stages::Segmented;
 use super::{Live, Scene, Station, Timing, Tracked, slow};
 use crate::frame::View;
 use crate::library::Library;
-use crate::track::{Ballot, Look, Match, Sighting, Tracker};
+use crate::track::{Ballot, Look, Match, Sighting, Track, Tracker};
 
 /// What a frame may spend on describing and matching. Tracks that do not fit wait for the next.
 const BUDGET_MS: f32 = 12.0;
@@ -20,6 +20,7 @@ const INFORMED_WEIGHT: u32 = 4;
 pub(super) fn run(station: &Station, frames: &Receiver<Segmented>, slow: slow::Client) {
     let mut stage = Stage { station, tracker: Tracker::default(), slow, library: None, track_cost_ms: 1.0 };
     for segmented in frames {
+        station.metrics.set_depth("recognise", frames.len());
         let library = station.library.borrow().clone();
         if let Some(library) = library {
             stage.adopt(&library);
@@ -86,8 +87,10 @@ impl Stage<'_> {
             self.track_cost_ms += 0.2 * ((describe + matching) / wanted.len() as f32 - self.track_cost_ms);
         }
 
+        let table = segmentation.surface.map(|surface| surface.table);
+        let tracked = |track: &Track| Tracked::new(track, table.as_ref(), self.station.robot);
         for (change, track) in self.tracker.conclude(ballots) {
-            self.station.events.publish(change, number, frame.time, Tracked::from(&track));
+            self.station.events.publish(change, number, frame.time, tracked(&track));
         }
         if has_slow_part {
             self.slow.retain(|id| self.tracker.is_alive(id));
@@ -96,14 +99,23 @@ impl Stage<'_> {
                 &matches.iter().zip(&seen).map(|(subject, (view, _))| (*subject, *view)).collect::<Vec<_>>(),
             );
         }
-        let objects = self.tracker.tracks().map(Tracked::from).collect();
+        let objects = self.tracker.tracks().map(tracked).collect();
         let is_informed = |track: u64| {
             matches.iter().any(|subject| subject.track == track && self.slow.part(subject).is_some())
         };
         let settled = self.tracker.is_settled(|track| !has_slow_part || is_informed(track));
         track_ms += watch.lap_ms();
         let timing_ms = Timing { segment: segment_ms, describe, matching, track: Some(track_ms) };
-        let scene = Scene { source: None, frame: number, time: frame.time, settled, objects, timing_ms };
+        let camera_from_table = table.map(|table| super::camera_from_table(&table).into());
+        let scene = Scene {
+            source: None,
+            frame: number,
+            time: frame.time,
+            settled,
+            objects,
+            camera_from_table,
+            timing_ms,
+        };
         self.station.publish(Live { scene, frame, segmentation });
     }
 }

@@ -5,13 +5,15 @@ use std::time::SystemTime;
 
 use serde::Serialize;
 
-use super::{Found, Timing};
-use crate::frame::Frame;
-use crate::segment::Segmentation;
+use super::{Found, Placement, Robot, Timing};
+use crate::describe::MIN_POINTS;
+use crate::frame::{Frame, Plane, View};
+use crate::pose::Matrix;
+use crate::segment::{Segment, Segmentation};
 use crate::track::Track;
 
 /// What `GET /api/v1/scene` returns.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
 pub struct Scene {
     /// Always null; it gives this the shape of a `classify` answer.
     pub source: Option<String>,
@@ -19,19 +21,24 @@ pub struct Scene {
     pub frame: u64,
     /// When the frame was captured.
     #[serde(with = "humantime_serde")]
+    #[schema(value_type = String, format = DateTime)]
     pub time: SystemTime,
     /// Nothing moves, and every track has its answer.
     pub settled: bool,
     pub objects: Vec<Tracked>,
+    /// The origin is below the camera, x is to its right, y away from it and z up. Null if no table is in view.
+    pub camera_from_table: Option<Matrix>,
     pub timing_ms: Timing,
 }
 
 /// An object of a scene, with its voted identity.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
 pub struct Tracked {
     pub track: u64,
     #[serde(flatten)]
     pub found: Found,
+    #[serde(flatten)]
+    pub placement: Placement,
     /// Something is in front of it, so its place is where it was last seen whole.
     pub covered: bool,
     /// Its label in the frame's segmentation, if it was seen there.
@@ -39,10 +46,11 @@ pub struct Tracked {
     pub label: Option<u16>,
 }
 
-impl From<&Track> for Tracked {
-    fn from(track: &Track) -> Self {
+impl Tracked {
+    pub(super) fn new(track: &Track, table: Option<&Plane>, robot: Option<Robot>) -> Self {
+        let placement = Placement::new(&track.segment.bounds, table, robot);
         let found = Found::new(track.identity().clone(), track.segment.bbox_px, Some(&track.segment.bounds));
-        Self { track: track.id, found, covered: track.is_covered, label: track.label }
+        Self { track: track.id, found, placement, covered: track.is_covered, label: track.label }
     }
 }
 
@@ -51,4 +59,46 @@ pub struct Live {
     pub scene: Scene,
     pub frame: Arc<Frame>,
     pub segmentation: Arc<Segmentation>,
+}
+
+/// Why a track gives no view.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub enum Unseen {
+    #[error("there is no track {0} in the scene; it may have gone")]
+    NoSuchTrack(u64),
+    #[error("something is in front of it")]
+    Covered,
+    #[error("it runs out of the picture; move it toward the middle")]
+    CutOff,
+    #[error("it is too small, or too little of it has depth")]
+    TooSmall,
+}
+
+impl Live {
+    pub fn tracked(&self, track: u64) -> Result<&Tracked, Unseen> {
+        self.scene.objects.iter().find(|object| object.track == track).ok_or(Unseen::NoSuchTrack(track))
+    }
+
+    pub fn segment(&self, track: u64) -> Result<&Segment, Unseen> {
+        let label = self.tracked(track)?.label;
+        self.segmentation.segments.iter().find(|segment| Some(segment.label) == label).ok_or(Unseen::Covered)
+    }
+
+    /// As much of it as can be seen.
+    pub fn view(&self, track: u64) -> Result<View, Unseen> {
+        let segment = self.segment(track)?;
+        self.frame
+            .cut(&self.segmentation.labels, segment.label, segment.bbox_px)
+            .map_err(|_| Unseen::TooSmall)
+    }
+
+    /// A view that is fit to be taught.
+    pub fn clear_view(&self, track: u64) -> Result<View, Unseen> {
+        match self.view(track)? {
+            _ if self.tracked(track)?.covered => Err(Unseen::Covered),
+            _ if self.segment(track)?.cut_off => Err(Unseen::CutOff),
+            view if view.point_count() < MIN_POINTS => Err(Unseen::TooSmall),
+            view => Ok(view),
+        }
+    }
 }

@@ -55,7 +55,9 @@ pub(super) fn watch_camera(
                 }
             }
             Ok(None)
-                if last_frame.elapsed() > SILENCE && *station.camera.borrow() == CameraState::Streaming =>
+                if last_frame.elapsed() > SILENCE
+                    && station.inlet.is_none()
+                    && *station.camera.borrow() == CameraState::Streaming =>
             {
                 station.set_camera(CameraState::Blind(format!(
                     "no frame has come for {} seconds",
@@ -72,6 +74,7 @@ pub(super) fn segment(station: &Station, frames: &Receiver<Numbered>, segmented:
     let mut template = station.segmenter.load_full();
     let mut segmenter = Segmenter::clone(&template);
     for Numbered { number, frame } in frames {
+        station.metrics.set_depth("segment", frames.len());
         if !Arc::ptr_eq(&template, &station.segmenter.load()) {
             template = station.segmenter.load_full();
             segmenter = Segmenter::clone(&template);

@@ -1,6 +1,6 @@
 //! What the daemon's threads share with each other and with HTTP.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
@@ -9,12 +9,14 @@ use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
+use super::metrics::Metrics;
 use super::tap::Taps;
-use super::{Events, Live};
+use super::{Events, Live, Robot};
 use crate::camera::{Camera, Health};
 use crate::frame::Frame;
+use crate::history::{self, History};
 use crate::library::{Generation, Library, Recipe, Store};
-use crate::segment::{Segmenter, Settings};
+use crate::segment::{self, Segmenter};
 use crate::turntable::Drive;
 
 /// How many of the latest frames are kept, for declaring a background.
@@ -30,6 +32,14 @@ pub enum CameraState {
     Blind(String),
 }
 
+/// The parts of the config that a station needs.
+#[derive(Default)]
+pub struct Settings {
+    pub segment: segment::Settings,
+    pub history: history::Settings,
+    pub robot: Option<Robot>,
+}
+
 /// One camera, one library, and what is known of both.
 pub struct Station {
     pub store: Store,
@@ -37,6 +47,14 @@ pub struct Station {
     pub camera_name: String,
     /// The folder that the camera replays.
     pub recording: Option<std::path::PathBuf>,
+    /// Takes the frames of the `push` source.
+    pub inlet: Option<crossbeam_channel::Sender<Frame>>,
+    pub robot: Option<Robot>,
+    pub history: History,
+    /// For each track that waits for review, its group.
+    pub review_groups: Mutex<BTreeMap<u64, i64>>,
+    pub(super) metrics: Metrics,
+    panics: AtomicU64,
     pub started: Instant,
     pub events: Events,
     /// Has the settings and the background, and no memory of any frame.
@@ -80,19 +98,25 @@ impl Station {
     pub fn new(
         store: Store,
         recipe: Recipe,
-        segment: Settings,
+        settings: Settings,
         camera: &dyn Camera,
         turntable: Option<Arc<Drive>>,
     ) -> Arc<Self> {
         Arc::new(Self {
+            history: History::new(store.root(), settings.history),
             store,
             recipe,
+            inlet: camera.inlet(),
+            robot: settings.robot,
+            review_groups: Mutex::default(),
+            metrics: Metrics::new(),
+            panics: AtomicU64::new(0),
             camera_name: camera.name(),
             recording: camera.recording(),
             exposure_holds: AtomicU64::new(0),
             started: Instant::now(),
             events: Events::new(),
-            segmenter: ArcSwap::from_pointee(Segmenter::new(segment)),
+            segmenter: ArcSwap::from_pointee(Segmenter::new(settings.segment)),
             camera: watch::Sender::new(CameraState::Starting),
             library: watch::Sender::new(None),
             generation: watch::Sender::new(None),
@@ -132,6 +156,15 @@ impl Station {
         self.frames_dropped.load(Ordering::Relaxed)
     }
 
+    /// Notes that a request or a job has panicked. The daemon goes on.
+    pub fn count_panic(&self) {
+        self.panics.fetch_add(1, Ordering::Relaxed);
+    }
+
+    pub fn panics(&self) -> u64 {
+        self.panics.load(Ordering::Relaxed)
+    }
+
     /// Frames processed in a second, lately.
     pub fn frame_rate(&self) -> f32 {
         let recent = self.recent.lock();
@@ -156,6 +189,7 @@ impl Station {
             times.push_back(Instant::now());
             times.drain(..times.partition_point(|time| time.elapsed() > RATE_WINDOW));
         }
+        self.metrics.observe(&live.scene);
         self.frames_processed.fetch_add(1, Ordering::Relaxed);
         // A frame that was on its way when the camera went blind must not outlast the blindness.
         let is_blind = matches!(*self.camera.borrow(), CameraState::Blind(_));

@@ -10,6 +10,7 @@ mod grid;
 mod hull;
 mod labels;
 mod occlusion;
+mod outline;
 mod planes;
 mod regions;
 mod relief;
@@ -22,6 +23,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 pub use background::Background;
+pub use outline::Outline;
 
 use crate::frame::{Frame, Image, LabelImage, OrientedBox, Plane, Rect, Vec3, View};
 use grid::Grid;
@@ -100,6 +102,7 @@ impl Segmentation {
 pub struct Segmenter {
     settings: Settings,
     background: Option<Arc<Grid>>,
+    outline: Option<Outline>,
     surface: Option<Surface>,
 }
 
@@ -113,6 +116,16 @@ impl Segmenter {
         let grid =
             background.map(|background| Arc::new(Grid::new(&background.depth, &background.intrinsics)));
         std::mem::replace(&mut self.background, grid) != self.background
+    }
+
+    /// Only what stands inside it is reported. Returns whether it is a new one.
+    pub fn set_outline(&mut self, outline: Option<Outline>) -> bool {
+        std::mem::replace(&mut self.outline, outline) != self.outline
+    }
+
+    /// The outline, if it was drawn for this frame's camera.
+    pub fn outline_for(&self, frame: &Frame) -> Option<&Outline> {
+        self.outline.as_ref().filter(|outline| outline.intrinsics == *frame.intrinsics())
     }
 
     pub fn settings(&self) -> &Settings {
@@ -145,6 +158,10 @@ impl Segmenter {
         );
         if let Some(workspace) = &self.settings.workspace {
             objects.retain(|object| workspace.contains(&object.bounds.centre_m));
+        }
+        if let Some(outline) = self.outline_for(frame) {
+            let foot_m = |centre_m: Vec3| centre_m - stage.surface.table.normal * stage.height_m(&centre_m);
+            objects.retain(|object| outline.contains(&foot_m(object.bounds.centre_m)));
         }
         let (labels, segments) = labels::draw(frame, &grid, &stage, &objects);
         Segmentation { surface: self.surface, labels, segments }

@@ -16,7 +16,8 @@ use super::sketch::Sketch;
 use super::{Calibration, Cancel, Error, Kind, MAX_MOVE_DEG, Move, Settings, Turntable, wait_for};
 use crate::sim::Angle;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, utoipa::ToSchema)]
+#[schema(as = TurntableState)]
 #[serde(rename_all = "snake_case")]
 pub enum State {
     Offline,
@@ -26,7 +27,8 @@ pub enum State {
     Waiting,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
+#[schema(as = TurntableStatus)]
 pub struct Status {
     pub kind: Kind,
     /// Null if it has none, or takes the only one that there is.

@@ -6,7 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Error;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ValueEnum, utoipa::ToSchema,
+)]
+#[schema(as = TurntableKind)]
 #[serde(rename_all = "lowercase")]
 #[value(rename_all = "lower")]
 pub enum Kind {
@@ -46,7 +49,7 @@ impl FromStr for Choice {
 }
 
 /// How the controller's units relate to the platter.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Calibration {
     pub units_per_revolution: f64,
     /// Positive units turn it clockwise.

@@ -41,7 +41,7 @@ struct Terminal<'a> {
 impl<'a> Operator<'a> {
     pub fn new(context: &'a Context, store: &'a Store, arguments: &'a Arguments) -> anyhow::Result<Self> {
         let rig = Rig::new(context, &arguments.rig).for_capture();
-        let devices = match Daemon::of(store) {
+        let devices = match Daemon::of(store, &context.config) {
             Some(daemon) if rig.is_daemons(&daemon)? => Devices::Daemons(daemon),
             daemon => Devices::Own {
                 camera: rig.camera(daemon.as_ref())?,

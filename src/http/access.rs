@@ -1,0 +1,85 @@
+//! The `[server]` table of the config: where the daemon listens, and who may call it.
+
+use std::net::SocketAddr;
+
+use serde::Deserialize;
+
+const SHORTEST_TOKEN: usize = 16;
+
+/// A secret, which no log shows.
+#[derive(Clone, PartialEq, Deserialize)]
+#[serde(transparent)]
+pub struct Token(String);
+
+impl std::fmt::Debug for Token {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("Token")
+    }
+}
+
+impl Token {
+    pub fn reveal(&self) -> &str {
+        self.0.trim()
+    }
+
+    pub(super) fn is(&self, other: &str) -> bool {
+        // Hashes are compared in constant time.
+        blake3::hash(self.reveal().as_bytes()) == blake3::hash(other.trim().as_bytes())
+    }
+
+    /// The name and the value of the cookie that stands for it. Cookies ignore ports, so each token has its own name.
+    pub(super) fn cookie(&self) -> (String, Self) {
+        let derived = |purpose: &str| hex::encode(blake3::derive_key(purpose, self.reveal().as_bytes()));
+        (format!("whatsit_{}", &derived("whatsit cookie name")[..8]), Self(derived("whatsit cookie value")))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub listen: SocketAddr,
+    token: Option<Token>,
+    /// Other sites whose pages may call.
+    pub origins: Vec<String>,
+    /// Other names by which this machine is called.
+    pub hosts: Vec<String>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { listen: ([127, 0, 0, 1], 7340).into(), token: None, origins: Vec::new(), hosts: Vec::new() }
+    }
+}
+
+impl Settings {
+    /// `WHATSIT_TOKEN` comes before the config.
+    pub fn token(&self) -> Option<Token> {
+        std::env::var("WHATSIT_TOKEN")
+            .ok()
+            .filter(|token| !token.is_empty())
+            .map(Token)
+            .or(self.token.clone())
+    }
+
+    /// Refuses what would show the camera to anyone who asks.
+    pub fn check(&self, address: SocketAddr) -> Result<(), String> {
+        let is_sound = |token: &Token| {
+            token.reveal().len() >= SHORTEST_TOKEN
+                && token.reveal().bytes().all(|byte| byte.is_ascii_graphic())
+        };
+        let is_origin = |text: &&String| {
+            text.parse::<axum::http::Uri>()
+                .is_ok_and(|uri| uri.scheme().is_some() && uri.path() == "/" && !text.contains('*'))
+        };
+        match (self.token(), self.origins.iter().find(|origin| !is_origin(origin))) {
+            (None, _) if !address.ip().is_loopback() => Err(format!(
+                "{address} would show the camera to the whole network, so it needs a token: set `token` in the config's [server], or WHATSIT_TOKEN"
+            )),
+            (Some(token), _) if !is_sound(&token) => Err(format!(
+                "the token has to be at least {SHORTEST_TOKEN} ASCII characters without spaces; `openssl rand -hex 24` makes one"
+            )),
+            (_, Some(origin)) => Err(format!("{origin:?} is no origin; write one as \"http://host:port\"")),
+            _ => Ok(()),
+        }
+    }
+}

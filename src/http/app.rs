@@ -1,0 +1,125 @@
+//! What every handler has, and the ways in which it may work.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use super::guard::Guard;
+use super::problem::Problem;
+use super::{captures, model, picture, recordings, tracks};
+use crate::library::{Library, Store};
+use crate::pipeline::{Station, background_pool};
+
+/// Requests whose upload is being read or worked on. So many more may wait their turn.
+const MAX_UPLOADS: usize = 4;
+const MAX_WAITING_UPLOADS: usize = 64;
+const MAX_STREAMS: usize = 256;
+const MAX_FRAME_STREAMS: usize = 4;
+
+#[derive(Clone)]
+pub(super) struct App {
+    pub station: Arc<Station>,
+    pub guard: Arc<Guard>,
+    pub uploads: Arc<Semaphore>,
+    pub upload_queue: Arc<Semaphore>,
+    streams: Arc<Semaphore>,
+    pub frame_streams: Arc<Semaphore>,
+    /// Keeps the work of requests out of the frame loop's threads.
+    pool: Arc<rayon::ThreadPool>,
+    pub pictures: Arc<picture::Cache>,
+    pub recordings: Arc<recordings::Jobs>,
+    pub captures: Arc<captures::Jobs>,
+    pub download: Arc<model::Download>,
+    pub lessons: Arc<tracks::Lessons>,
+}
+
+impl App {
+    pub fn new(station: Arc<Station>, guard: Guard) -> Self {
+        let [uploads, upload_queue, streams, frame_streams] =
+            [MAX_UPLOADS, MAX_UPLOADS + MAX_WAITING_UPLOADS, MAX_STREAMS, MAX_FRAME_STREAMS]
+                .map(|permits| Arc::new(Semaphore::new(permits)));
+        let (pictures, recordings, captures, download, lessons) = Default::default();
+        let pool = Arc::new(background_pool("request", 3));
+        Self {
+            station,
+            guard: guard.into(),
+            uploads,
+            upload_queue,
+            streams,
+            frame_streams,
+            pool,
+            pictures,
+            recordings,
+            captures,
+            download,
+            lessons,
+        }
+    }
+
+    /// Runs work that waits or touches the disk. A panic in it fails the request, and nothing else.
+    pub async fn blocking<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> Result<T, Problem> + Send + 'static,
+    ) -> Result<T, Problem> {
+        let app = self.clone();
+        tokio::task::spawn_blocking(move || work(&app)).await.unwrap_or_else(|_| {
+            self.station.count_panic();
+            Err(Problem::new(StatusCode::INTERNAL_SERVER_ERROR, "the request failed; the log says why"))
+        })
+    }
+
+    /// Runs work that uses several threads.
+    pub async fn computing<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> Result<T, Problem> + Send + 'static,
+    ) -> Result<T, Problem> {
+        self.blocking(|app| app.pool.install(|| work(app))).await
+    }
+
+    /// Changes the library, and waits a little until that shows in the answers.
+    pub async fn changing<T: Send + 'static>(
+        &self,
+        change: impl FnOnce(&Store) -> Result<T, Problem> + Send + 'static,
+    ) -> Result<T, Problem> {
+        let outcome = self.computing(|app| change(&app.station.store)).await?;
+        self.catch_up(3).await;
+        Ok(outcome)
+    }
+
+    pub fn stream_permit(&self) -> Result<OwnedSemaphorePermit, Problem> {
+        self.streams
+            .clone()
+            .try_acquire_owned()
+            .map_err(|_| Problem::unavailable(format!("{MAX_STREAMS} streams are open, which is the limit")))
+    }
+
+    /// Waits a little for the library if the daemon has just started.
+    pub async fn library(&self) -> Result<Arc<Library>, Problem> {
+        let mut library = self.station.library.subscribe();
+        let _ = tokio::time::timeout(Duration::from_secs(10), library.wait_for(Option::is_some)).await;
+        let library = library.borrow().clone();
+        library.ok_or_else(|| {
+            let error = self.station.library_error.lock().clone();
+            Problem::unavailable(error.unwrap_or_else(|| "the library is still being learned".into()))
+        })
+    }
+
+    /// Waits a little until a change that a request has made shows in the answers. The tracks need `frames` to follow.
+    pub async fn catch_up(&self, frames: u64) {
+        self.catch_up_within(Duration::from_secs(3), frames).await;
+    }
+
+    pub async fn catch_up_within(&self, patience: Duration, frames: u64) {
+        let mut generation = self.station.generation.subscribe();
+        let is_current = |seen: &Option<_>| *seen == Some(self.station.store.generation());
+        let _ = tokio::time::timeout(patience, generation.wait_for(is_current)).await;
+        let enough = self.station.frames_processed() + frames;
+        let _ = tokio::time::timeout(
+            Duration::from_secs(1),
+            self.live(|_| self.station.frames_processed() >= enough),
+        )
+        .await;
+    }
+}

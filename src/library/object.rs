@@ -1,0 +1,136 @@
+//! What the library knows of one object.
+
+use std::collections::BTreeSet;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::ViewKey;
+use crate::name::Name;
+
+/// A taught object: the content of its `object.json`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Object {
+    pub id: Uuid,
+    pub name: Name,
+    pub category: Option<Name>,
+    /// Goes up with every change.
+    pub revision: u64,
+    #[serde(with = "humantime_serde")]
+    pub created: SystemTime,
+    /// Those that are in the data folder, in the order in which they were taught.
+    pub views: Vec<ViewKey>,
+    /// The dictionaries that it came with, if it was learned elsewhere.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pack: Option<PackRecord>,
+}
+
+/// Names a pack without views in the object's folder.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PackRecord {
+    pub id: Uuid,
+    /// The views that its dictionaries were learned from.
+    pub views: Vec<ViewKey>,
+    /// The versions of the methods that it has dictionaries for.
+    pub versions: Vec<String>,
+}
+
+/// An object as the command line and the API list it.
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
+#[schema(as = TaughtObject)]
+pub struct Summary {
+    pub id: Uuid,
+    pub name: Name,
+    pub category: Option<Name>,
+    pub revision: u64,
+    #[serde(with = "humantime_serde")]
+    #[schema(value_type = String, format = DateTime)]
+    pub created: SystemTime,
+    /// Those that are on this station.
+    pub views: usize,
+    /// Those that it was learned from, and that are not on this station.
+    pub views_elsewhere: usize,
+    /// It came as a pack that this version cannot use, so it is recognised only from the views that are here.
+    pub needs_views: bool,
+    /// The key of a view to show it by.
+    #[schema(value_type = Option<String>)]
+    pub cover: Option<ViewKey>,
+}
+
+impl Object {
+    pub(super) fn new(id: Uuid, name: Name) -> Self {
+        Self {
+            id,
+            name,
+            category: None,
+            revision: 0,
+            created: SystemTime::now(),
+            views: Vec::new(),
+            pack: None,
+        }
+    }
+
+    pub fn summary(&self) -> Summary {
+        let Self { id, revision, created, .. } = *self;
+        let views_elsewhere = self.absent_views().len();
+        let is_usable =
+            |pack: &PackRecord| pack.versions.iter().any(|version| super::exchange::is_current(version));
+        Summary {
+            id,
+            name: self.name.clone(),
+            category: self.category.clone(),
+            revision,
+            created,
+            views: self.views.len(),
+            views_elsewhere,
+            needs_views: views_elsewhere > 0 && !self.pack.as_ref().is_some_and(is_usable),
+            cover: self.views.first().copied(),
+        }
+    }
+
+    /// The views that its pack was learned from and that are not in the data folder.
+    pub fn absent_views(&self) -> Vec<ViewKey> {
+        let Some(pack) = &self.pack else { return Vec::new() };
+        let present: BTreeSet<&ViewKey> = self.views.iter().collect();
+        pack.views.iter().filter(|key| !present.contains(key)).copied().collect()
+    }
+
+    pub fn lacks_views(&self) -> bool {
+        !self.absent_views().is_empty()
+    }
+
+    /// Whether it has a pack that was learned from just its views.
+    pub fn is_as_packed(&self) -> bool {
+        self.pack.as_ref().is_some_and(|pack| pack.views.len() == self.all_views().len())
+    }
+
+    /// Every view, here or elsewhere.
+    pub fn all_views(&self) -> Vec<ViewKey> {
+        let mut seen = BTreeSet::new();
+        self.pack
+            .iter()
+            .flat_map(|pack| &pack.views)
+            .chain(&self.views)
+            .copied()
+            .filter(|&key| seen.insert(key))
+            .collect()
+    }
+
+    /// A pack that was learned from one of them goes too, unless it is all that there is of some other view.
+    pub(super) fn without_views(&self, keys: &[ViewKey]) -> Self {
+        let mut object = Self { pack: self.pack.clone().filter(|_| self.lacks_views()), ..self.clone() };
+        object
+            .pack
+            .iter_mut()
+            .map(|pack| &mut pack.views)
+            .chain([&mut object.views])
+            .for_each(|views| views.retain(|key| !keys.contains(key)));
+        object
+    }
+
+    /// A name for its pack that is safe on any file system.
+    pub fn pack_file_name(&self) -> String {
+        format!("{}-{}.safetensors", self.name.slug(), self.id)
+    }
+}

@@ -1,0 +1,21 @@
+//! The part of the picture that the user has drawn as the workspace.
+
+use super::{Error, Store, at, read_json, to_json};
+use crate::durable;
+use crate::segment::Outline;
+
+const RECORD: &str = "workspace.json";
+
+impl Store {
+    pub fn workspace(&self) -> Result<Option<Outline>, Error> {
+        match read_json(&self.root().join(RECORD)) {
+            Err(error) if error.is_not_found() => Ok(None),
+            outline => outline,
+        }
+    }
+
+    pub fn set_workspace(&self, outline: Option<&Outline>) -> Result<(), Error> {
+        let path = self.root().join(RECORD);
+        self.writer()?.change(|| durable::replace(&path, &to_json(&outline)).map_err(at(&path)))
+    }
+}
