@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use crate::library::{MethodName, Recipe};
-use crate::methods::CovarianceSettings;
+use crate::methods::{CovarianceSettings, DistanceSettings};
 use crate::{camera, formats, model, segment, turntable};
 
 #[derive(Debug, thiserror::Error)]
@@ -29,6 +29,7 @@ pub struct Config {
     pub model: model::Settings,
     pub segment: segment::Settings,
     pub covariance: CovarianceSettings,
+    pub distance: DistanceSettings,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -83,7 +84,12 @@ impl Config {
     }
 
     pub fn recipe(&self) -> Recipe {
-        Recipe { name: self.method, model: self.model.clone(), covariance: self.covariance }
+        Recipe {
+            name: self.method,
+            model: self.model.clone(),
+            covariance: self.covariance,
+            distance: self.distance,
+        }
     }
 }
 

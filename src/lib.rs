@@ -34,6 +34,7 @@ pub mod config;
 pub mod describe;
 pub mod devices;
 mod durable;
+pub mod eval;
 pub mod formats;
 pub mod frame;
 mod hangup;

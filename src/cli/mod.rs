@@ -5,6 +5,7 @@ mod classify;
 mod client;
 mod demo;
 mod devices;
+mod eval;
 mod manual;
 mod model;
 mod objects;
@@ -61,6 +62,8 @@ enum Command {
     Classify(classify::Arguments),
     /// Write a label image for each frame
     Segment(segment::Arguments),
+    /// Run the experiments of the papers on a dataset
+    Eval(Box<eval::Arguments>),
     /// List, show, rename and remove taught objects
     #[command(subcommand)]
     Objects(objects::Command),
@@ -189,6 +192,7 @@ fn run(Cli { data, config, json, command }: Cli) -> anyhow::Result<()> {
         Command::Teach(arguments) => teach::run(&context, &arguments),
         Command::Classify(arguments) => classify::run(&context, &arguments),
         Command::Segment(arguments) => segment::run(&context, &arguments),
+        Command::Eval(arguments) => eval::run(&context, &arguments),
         Command::Objects(command) => objects::run(&context, command),
         Command::Background(command) => background::run(&context, &command),
         Command::Record(arguments) => record::run(&context, &arguments),

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::methods::{Covariance, CovarianceSettings, Fused, Method};
+use crate::methods::{Covariance, CovarianceSettings, DistanceSettings, Fused, Method};
 use crate::model;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
@@ -21,6 +21,7 @@ pub struct Recipe {
     pub name: MethodName,
     pub model: model::Settings,
     pub covariance: CovarianceSettings,
+    pub distance: DistanceSettings,
 }
 
 impl Recipe {

@@ -1,6 +1,7 @@
 //! The ways of recognising an object, behind one trait.
 
 mod covariance;
+mod distance;
 mod fused;
 mod identity;
 mod trained;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 pub use covariance::{CategoryRule, Covariance, CovarianceSettings};
+pub use distance::DistanceSettings;
 pub use fused::{Fitted, Fused, Specimen};
 pub use identity::{Candidate, CategoryCandidate, Identity};
 pub use trained::{Damage, Trained};

@@ -9,6 +9,8 @@ mod bench;
 mod cameras;
 mod cli;
 mod daemon;
+mod distance;
+mod eval;
 mod firmware;
 mod model;
 mod oracles;
