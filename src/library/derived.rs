@@ -6,15 +6,37 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::{Error, Object, Store};
+use super::{Error, Object, Store, ViewKey};
 use crate::durable;
-use crate::methods::{Descriptor, Member, Method, Trained};
+use crate::methods::{Class, Contrastive, Descriptor, Member, Method, Trained};
 use crate::name::Name;
 use crate::progress::Progress;
 use crate::sparse::Dictionary;
 
 /// A hash of all that something was derived from.
 pub(super) type Origin = blake3::Hash;
+
+/// An object or a category that is learned against others: its file, its origin and its objects.
+pub(super) struct Rival<'a> {
+    pub path: PathBuf,
+    pub origin: Origin,
+    pub objects: Vec<&'a Object>,
+}
+
+/// The descriptors of an object's views.
+struct Described {
+    /// The views that have one.
+    keys: Vec<ViewKey>,
+    descriptors: Vec<Descriptor>,
+    /// Whether every view could be read.
+    is_whole: bool,
+}
+
+impl Described {
+    fn slices(&self) -> Vec<&[f32]> {
+        self.descriptors.iter().map(Vec::as_slice).collect()
+    }
+}
 
 pub(super) struct Derived<'a> {
     pub store: &'a Store,
@@ -30,22 +52,74 @@ impl Derived<'_> {
         hasher.finalize()
     }
 
+    /// The origin of each of some classes, given their own. For a contrastive method it takes in all the others.
+    pub fn among_rivals(&self, own: Vec<Origin>) -> Vec<Origin> {
+        if self.method.contrastive().is_none() {
+            return own;
+        }
+        let mut all: Vec<[u8; 32]> = own.iter().map(|&origin| origin.into()).collect();
+        all.sort_unstable();
+        let all = blake3::hash(all.as_flattened());
+        own.iter().map(|own| blake3::keyed_hash(all.as_bytes(), own.as_bytes())).collect()
+    }
+
     pub fn stored_object(&self, object: &Object, origin: Origin) -> Option<Trained> {
-        read(&self.object_path(object, ""), origin)
+        read(&self.object_path(object), origin)
+    }
+
+    /// Learns all of `rivals`, each from where its file has it. `None` for one that has no usable view.
+    pub fn train_rivals(
+        &self,
+        contrastive: &dyn Contrastive,
+        stage: &str,
+        rivals: &[Rival],
+    ) -> Result<Vec<Option<Trained>>, Error> {
+        // Renaming one must not change the outcome.
+        let mut order: Vec<usize> = (0..rivals.len()).collect();
+        order.sort_by_key(|&index| rivals[index].origin.as_bytes());
+        let objects = rivals.iter().flat_map(|rival| &rival.objects);
+        self.progress.begin("Describing views", objects.map(|object| object.views.len()).sum());
+        let describe = |&index: &usize| -> Result<Vec<Described>, Error> {
+            rivals[index].objects.iter().map(|object| self.describe(object)).collect()
+        };
+        let described: Vec<Vec<Described>> = order.par_iter().map(describe).collect::<Result<_, _>>()?;
+        let is_whole = described.iter().flatten().all(|object| object.is_whole);
+        let (order, classes): (Vec<usize>, Vec<Class>) = (order.into_iter().zip(&described))
+            .map(|(index, objects)| {
+                let usable = objects.iter().filter(|object| !object.keys.is_empty());
+                (index, usable.map(Described::slices).collect::<Class>())
+            })
+            .filter(|(_, class)| !class.is_empty())
+            .unzip();
+
+        let earlier: Vec<Trained> =
+            rivals.par_iter().filter_map(|rival| Some(read_any(&rival.path)?.0)).collect();
+        self.progress.begin(stage, classes.iter().map(Vec::len).sum());
+        let learned = contrastive.train(&classes, &earlier.iter().collect::<Vec<_>>(), self.progress);
+        let mut all = vec![None; rivals.len()];
+        for (index, trained) in order.into_iter().zip(learned.ok_or(Error::Cancelled)?) {
+            if is_whole {
+                write(&rivals[index].path, rivals[index].origin, &trained);
+            }
+            all[index] = Some(trained);
+        }
+        Ok(all)
+    }
+
+    /// The views of `object` that a contrastive method has kept.
+    pub fn key_views(&self, object: &Object, trained: &Trained) -> Result<Option<Vec<ViewKey>>, Error> {
+        let Some(contrastive) = self.method.contrastive() else { return Ok(None) };
+        let described = self.describe(object)?;
+        let kept = contrastive.key_views(trained, &described.slices());
+        Ok(Some(kept.into_iter().map(|index| described.keys[index]).collect()))
     }
 
     /// `None` if none of the object's views can be used.
     pub fn train_object(&self, object: &Object, origin: Origin) -> Result<Option<Trained>, Error> {
-        let (descriptors, is_whole) = self.descriptors(object)?;
-        if descriptors.is_empty() {
-            tracing::warn!(
-                "{:?} has no usable view, so it cannot be recognised; teach it again",
-                object.name.as_str()
-            );
-        }
+        let Described { descriptors, is_whole, .. } = self.describe(object)?;
         let trained = (!descriptors.is_empty()).then(|| self.method.train_object(&descriptors));
         if let Some(trained) = trained.as_ref().filter(|_| is_whole) {
-            write(&self.object_path(object, ""), origin, trained);
+            write(&self.object_path(object), origin, trained);
         }
         Ok(trained)
     }
@@ -62,7 +136,7 @@ impl Derived<'_> {
     ) -> Result<Trained, Error> {
         let quiet = Derived { progress: &Muted(self.progress), ..*self };
         let descriptors_of = |object: &Object| match self.method.categories_need_views() {
-            true => quiet.descriptors(object).map(|(descriptors, _)| descriptors),
+            true => quiet.describe(object).map(|described| described.descriptors),
             false => Ok(Vec::new()),
         };
         let descriptors: Vec<_> =
@@ -80,10 +154,11 @@ impl Derived<'_> {
         Ok(trained)
     }
 
-    /// The descriptors of the views that have one, and whether every view could be read.
-    fn descriptors(&self, object: &Object) -> Result<(Vec<Descriptor>, bool), Error> {
-        let (path, origin) =
-            (self.object_path(object, ".descriptors"), blake3::hash(self.method.version().as_bytes()));
+    fn describe(&self, object: &Object) -> Result<Described, Error> {
+        let (kind, version) = self.method.descriptor_kind();
+        let path =
+            self.store.object_folder(object.id).join(format!("derived/{kind}.descriptors.safetensors"));
+        let origin = blake3::hash(version.as_bytes());
         let stored = read(&path, origin).unwrap_or_default();
         let stored: BTreeMap<&str, &Dictionary> = stored.iter().collect();
         let outcomes = object.views.par_iter().map(|key| {
@@ -105,24 +180,29 @@ impl Derived<'_> {
             .views
             .iter()
             .zip(outcomes)
-            .filter_map(|(key, descriptor)| Some((key.to_string(), descriptor.ok()??)))
+            .filter_map(|(key, descriptor)| Some((*key, descriptor.ok()??)))
             .collect();
-        if keyed.iter().any(|(key, _)| !stored.contains_key(key.as_str())) {
+        if keyed.iter().any(|(key, _)| !stored.contains_key(key.to_string().as_str())) {
             let file = keyed.iter().map(|(key, descriptor)| {
-                (key.clone(), Dictionary::new(descriptor.len(), descriptor.clone()))
+                (key.to_string(), Dictionary::new(descriptor.len(), descriptor.clone()))
             });
             write(&path, origin, &file.collect());
         }
-        Ok((keyed.into_iter().map(|(_, descriptor)| descriptor).collect(), is_whole))
+        if keyed.is_empty() {
+            tracing::warn!(
+                "{:?} has no usable view, so it cannot be recognised; teach it again",
+                object.name.as_str()
+            );
+        }
+        let (keys, descriptors) = keyed.into_iter().unzip();
+        Ok(Described { keys, descriptors, is_whole })
     }
 
-    fn object_path(&self, object: &Object, kind: &str) -> PathBuf {
-        self.store
-            .object_folder(object.id)
-            .join(format!("derived/{}{kind}.safetensors", self.method.variant()))
+    pub fn object_path(&self, object: &Object) -> PathBuf {
+        self.store.object_folder(object.id).join(format!("derived/{}.safetensors", self.method.variant()))
     }
 
-    fn category_path(&self, name: &Name) -> PathBuf {
+    pub fn category_path(&self, name: &Name) -> PathBuf {
         let key = blake3::hash(name.as_str().as_bytes()).to_hex();
         self.store.root().join(format!("derived/{}.{}.safetensors", &key[..24], self.method.variant()))
     }
@@ -137,10 +217,14 @@ impl Progress for Muted<'_> {
     }
 }
 
-fn read(path: &Path, origin: Origin) -> Option<Trained> {
-    let (trained, metadata) = Trained::from_bytes(&fs::read(path).ok()?)
+fn read_any(path: &Path) -> Option<(Trained, BTreeMap<String, String>)> {
+    Trained::from_bytes(&fs::read(path).ok()?)
         .inspect_err(|damage| tracing::warn!("{} is being rebuilt: {damage}", path.display()))
-        .ok()?;
+        .ok()
+}
+
+fn read(path: &Path, origin: Origin) -> Option<Trained> {
+    let (trained, metadata) = read_any(path)?;
     (*metadata.get("origin")? == origin.to_string()).then_some(trained)
 }
 

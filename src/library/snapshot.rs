@@ -6,8 +6,8 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use uuid::Uuid;
 
-use super::derived::{Derived, Origin};
-use super::{Error, Object, Store};
+use super::derived::{Derived, Origin, Rival};
+use super::{Error, Object, Store, ViewKey};
 use crate::methods::{Candidate, CategoryCandidate, CategoryVerdict, Identity, Method, Reason, Trained};
 use crate::name::Name;
 use crate::progress::Progress;
@@ -55,20 +55,36 @@ impl Library {
     pub fn with_current_objects(&self, store: &Store, progress: &dyn Progress) -> Result<Self, Error> {
         let derived = Derived { store, method: &*self.method, progress };
         let in_memory = self.objects.by_origin();
-        let look_up = |object: Arc<Object>| {
-            let origin = derived.origin_of(&object);
+        let look_up = |(object, origin): (Arc<Object>, Origin)| {
             let known = in_memory.get(&origin).map(|&trained| trained.clone());
             let trained = known.or_else(|| derived.stored_object(&object, origin).map(Arc::new));
             (object, origin, trained)
         };
-        let mut objects: Vec<_> = store.objects()?.into_par_iter().map(look_up).collect();
+        let objects = store.objects()?;
+        let origins = derived.among_rivals(objects.iter().map(|object| derived.origin_of(object)).collect());
+        let mut objects: Vec<_> = objects.into_par_iter().zip(origins).map(look_up).collect();
         let untrained: Vec<_> = objects.iter_mut().filter(|(.., trained)| trained.is_none()).collect();
-        if !untrained.is_empty() {
-            progress.begin("Learning objects", untrained.iter().map(|(object, ..)| object.views.len()).sum());
+        match self.method.contrastive() {
+            _ if untrained.is_empty() => {}
+            Some(contrastive) => {
+                let rivals: Vec<Rival> = (objects.iter())
+                    .map(|(object, origin, _)| Rival {
+                        path: derived.object_path(object),
+                        origin: *origin,
+                        objects: vec![object],
+                    })
+                    .collect();
+                let learned = derived.train_rivals(contrastive, "Learning objects", &rivals)?;
+                objects.iter_mut().zip(learned).for_each(|((.., trained), new)| *trained = new.map(Arc::new));
+            }
+            None => {
+                let views = untrained.iter().map(|(object, ..)| object.views.len()).sum();
+                progress.begin("Learning objects", views);
+                untrained.into_par_iter().try_for_each(|(object, origin, trained)| {
+                    derived.train_object(object, *origin).map(|new| *trained = new.map(Arc::new))
+                })?;
+            }
         }
-        untrained.into_par_iter().try_for_each(|(object, origin, trained)| {
-            derived.train_object(object, *origin).map(|new| *trained = new.map(Arc::new))
-        })?;
         let objects = objects
             .into_iter()
             .filter_map(|(object, origin, trained)| Some((object, origin, trained?)))
@@ -84,12 +100,15 @@ impl Library {
         for (index, object) in self.objects.labels.iter().enumerate() {
             object.category.iter().for_each(|category| members.entry(category).or_default().push(index));
         }
-        let look_up = |(name, mut members): (&Name, Vec<usize>)| {
+        let origin_of = |members: &mut Vec<usize>| {
             // Renaming a member must not change the outcome.
             members.sort_by_key(|&member| self.objects.origins[member].as_bytes());
             let origins: Vec<[u8; 32]> =
                 members.iter().map(|&member| self.objects.origins[member].into()).collect();
-            let origin = blake3::hash(origins.as_flattened());
+            blake3::hash(origins.as_flattened())
+        };
+        let origins = derived.among_rivals(members.values_mut().map(origin_of).collect());
+        let look_up = |((name, members), origin): ((&Name, Vec<usize>), Origin)| {
             let known = in_memory.get(&origin).map(|&trained| trained.clone());
             (
                 name.clone(),
@@ -98,24 +117,41 @@ impl Library {
                 members,
             )
         };
-        let mut categories: Vec<_> = members.into_par_iter().map(look_up).collect();
+        let mut categories: Vec<_> =
+            Vec::from_iter(members).into_par_iter().zip(origins).map(look_up).collect();
         let untrained: Vec<_> =
             categories.iter_mut().filter(|(_, _, trained, _)| trained.is_none()).collect();
-        if !untrained.is_empty() {
-            progress.begin("Learning categories", untrained.len());
-        }
-        untrained.into_par_iter().try_for_each(|(name, origin, trained, members)| {
-            if progress.is_cancelled() {
-                return Err(Error::Cancelled);
+        match self.method.contrastive() {
+            _ if untrained.is_empty() => {}
+            Some(contrastive) => {
+                let rivals: Vec<Rival> = (categories.iter())
+                    .map(|(name, origin, _, members)| Rival {
+                        path: derived.category_path(name),
+                        origin: *origin,
+                        objects: members.iter().map(|&member| &*self.objects.labels[member]).collect(),
+                    })
+                    .collect();
+                let learned = derived.train_rivals(contrastive, "Learning categories", &rivals)?;
+                for ((_, _, trained, _), new) in categories.iter_mut().zip(learned) {
+                    *trained = new.map(Arc::new);
+                }
             }
-            let members: Vec<_> = members
-                .iter()
-                .map(|&member| (&*self.objects.labels[member], &*self.objects.trained[member]))
-                .collect();
-            *trained = Some(Arc::new(derived.train_category(name, &members, *origin)?));
-            progress.advance(1);
-            Ok(())
-        })?;
+            None => {
+                progress.begin("Learning categories", untrained.len());
+                untrained.into_par_iter().try_for_each(|(name, origin, trained, members)| {
+                    if progress.is_cancelled() {
+                        return Err(Error::Cancelled);
+                    }
+                    let members: Vec<_> = members
+                        .iter()
+                        .map(|&member| (&*self.objects.labels[member], &*self.objects.trained[member]))
+                        .collect();
+                    *trained = Some(Arc::new(derived.train_category(name, &members, *origin)?));
+                    progress.advance(1);
+                    Ok(())
+                })?;
+            }
+        }
         let categories = categories
             .into_iter()
             .filter_map(|(name, origin, trained, _)| Some((name, origin, trained?)))
@@ -178,6 +214,19 @@ impl Library {
             candidates: scores.objects.iter().map(candidate).collect(),
             category_candidates,
         }
+    }
+
+    /// The views of `object` that `method` keeps, if it chooses among them and has learned the store as it is now.
+    pub fn key_views(
+        store: &Store,
+        method: &dyn Method,
+        object: &Object,
+    ) -> Result<Option<Vec<ViewKey>>, Error> {
+        let (derived, objects) = (Derived { store, method, progress: &() }, store.objects()?);
+        let origins = derived.among_rivals(objects.iter().map(|other| derived.origin_of(other)).collect());
+        let own = objects.iter().zip(origins).find(|(other, _)| other.id == object.id);
+        let trained = own.and_then(|(_, origin)| derived.stored_object(object, origin));
+        trained.map_or(Ok(None), |trained| derived.key_views(object, &trained))
     }
 
     /// The objects that are hard to tell from the one with `id`, judged on a few of its views.

@@ -17,6 +17,7 @@ pub use identity::{Candidate, CategoryCandidate, Identity};
 pub use trained::{Damage, Trained};
 
 use crate::frame::View;
+use crate::progress::Progress;
 
 /// How many candidates an answer lists.
 pub const CANDIDATES: usize = 5;
@@ -31,6 +32,20 @@ pub struct Member<'a> {
     pub descriptors: &'a [Descriptor],
 }
 
+/// What answers to one label, an object or a category: the descriptors of each of its objects' views.
+pub type Class<'a> = Vec<Vec<&'a [f32]>>;
+
+/// How a method learns whose classes are each trained against all the others.
+pub trait Contrastive: Sync {
+    /// Learns every class, starting from whatever of `earlier` still applies. `None` if it was cancelled.
+    /// `progress` advances by one for each object.
+    fn train(&self, classes: &[Class], earlier: &[&Trained], progress: &dyn Progress)
+    -> Option<Vec<Trained>>;
+
+    /// Which of an object's views count in what was learned of its class.
+    fn key_views(&self, trained: &Trained, descriptors: &[&[f32]]) -> Vec<usize>;
+}
+
 /// A way of recognising objects. Every step is a plain function of its arguments.
 pub trait Method: Send + Sync {
     /// What `--method` calls it.
@@ -43,6 +58,11 @@ pub trait Method: Send + Sync {
 
     /// Names the code and the settings. Whatever was derived under another version is rebuilt.
     fn version(&self) -> String;
+
+    /// [`Self::variant`] and [`Self::version`] for descriptors, which several methods may share.
+    fn descriptor_kind(&self) -> (&'static str, String) {
+        (self.variant(), self.version())
+    }
 
     /// All of a view's descriptor that is quick enough for every frame. `None` if it has too few points.
     fn describe_quickly(&self, view: &View) -> Option<Descriptor>;
@@ -64,6 +84,12 @@ pub trait Method: Send + Sync {
         Some(descriptor)
     }
 
+    /// `Some` if the method needs negatives. It then takes the place of [`Self::train_object`] and
+    /// [`Self::train_category`], a change to one object retrains all, and there are no packs.
+    fn contrastive(&self) -> Option<&dyn Contrastive> {
+        None
+    }
+
     /// Learns one object from the descriptors of its own views, of which there is at least one.
     fn train_object(&self, descriptors: &[Descriptor]) -> Trained;
 
@@ -75,6 +101,11 @@ pub trait Method: Send + Sync {
 
     /// The objects and the categories that a descriptor is most like.
     fn score(&self, descriptor: &[f32], objects: &[Arc<Trained>], categories: &[Arc<Trained>]) -> Scores;
+
+    /// The categories that one view votes for, each with its score, when an object's views are pooled.
+    fn category_ballots(&self, scores: &Scores) -> Vec<(usize, f32)> {
+        scores.categories.first().copied().into_iter().collect()
+    }
 
     /// Whether an object that scores `rival` on a view is hard to tell from the view's own, which scores `own`.
     fn is_close(&self, own: f32, rival: f32) -> bool;
