@@ -4,6 +4,9 @@ use std::sync::LazyLock;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, f32x16};
+use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix};
+use rten_tensor::Matrix;
+use rten_tensor::prelude::*;
 
 /// The widest instruction set that this processor has.
 pub fn level() -> Level {
@@ -39,4 +42,30 @@ pub(crate) fn dot<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
 #[inline(always)]
 pub(crate) fn add_scaled(target: &mut [f32], scale: f32, source: &[f32]) {
     target.iter_mut().zip(source).for_each(|(target, source)| *target += scale * source);
+}
+
+/// The squared distance between two slices of one length.
+#[inline(always)]
+pub(crate) fn squared_distance<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks(), b.as_chunks());
+    let mut sum = f32x16::splat(simd, 0.0);
+    for (a, b) in a.iter().zip(b) {
+        let difference = f32x16::load_array_ref(simd, a) - f32x16::load_array_ref(simd, b);
+        sum = difference.mul_add(difference, sum);
+    }
+    sum.reduce_sum() + a_rest.iter().zip(b_rest).map(|(a, b)| (a - b) * (a - b)).sum::<f32>()
+}
+
+/// Lays out the right side of a [`product`].
+pub(crate) fn pack(matrix: Matrix<f32>) -> PackedBMatrix<f32> {
+    GemmExecutor::<f32>::new().prepack_b(matrix)
+}
+
+/// The product of two matrices, row after row. It is the same on any number of threads.
+pub(crate) fn product(left: Matrix<f32>, right: &PackedBMatrix<f32>) -> Vec<f32> {
+    let mut output = vec![0.0; left.size(0) * right.cols()];
+    GemmExecutor::new()
+        .gemm(&mut output, GemmInputA::Unpacked(left), GemmInputB::Packed(right), GemmOptions::default())
+        .expect("the shapes fit");
+    output
 }

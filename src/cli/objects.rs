@@ -3,17 +3,20 @@ use serde::Serialize;
 
 use super::Context;
 use super::output::{or_dash, table};
-use crate::library::{Edit, Summary, ViewKey};
+use crate::library::{Edit, Library, MethodName, Object, Recipe, Store, Summary, ViewKey};
 use crate::name::Name;
 
 #[derive(Subcommand)]
 pub(super) enum Command {
     /// List the taught objects
     List,
-    /// Show one object and where its views are
+    /// Show one object, where its views are, and which are its key views
     Show {
         /// Its name or its id
         object: String,
+        /// With idl-sparse, learn the key views if they are not up to date
+        #[arg(long)]
+        method: Option<MethodName>,
     },
     /// Give an object another name, another category, or both
     Rename {
@@ -41,6 +44,22 @@ struct Details<'a> {
     object: Summary,
     folder: String,
     view_keys: &'a [ViewKey],
+    /// Those that `idl-sparse` keeps, if it has learned the library as it is.
+    key_views: Option<Vec<ViewKey>>,
+}
+
+fn key_views(
+    context: &Context,
+    store: &Store,
+    object: &Object,
+    asked: Option<MethodName>,
+) -> anyhow::Result<Option<Vec<ViewKey>>> {
+    let sparse = Recipe { name: MethodName::IdlSparse, ..context.config.recipe() }.method()?;
+    if asked.unwrap_or(context.config.method) == MethodName::IdlSparse {
+        Library::empty(sparse.clone()).with_current_objects(store, &context.output)?;
+        context.output.end_stage();
+    }
+    Ok(Library::key_views(store, &*sparse, object)?)
 }
 
 pub(super) fn run(context: &Context, command: Command) -> anyhow::Result<()> {
@@ -58,9 +77,14 @@ pub(super) fn run(context: &Context, command: Command) -> anyhow::Result<()> {
             };
             output.either(&objects, table(["NAME", "CATEGORY", "VIEWS", "ID"], objects.iter().map(row)))?;
         }
-        Command::Show { object } => {
+        Command::Show { object, method } => {
             let object = store.find(&object)?;
             let folder = store.object_folder(object.id).to_string_lossy().into_owned();
+            let key_views = key_views(context, &store, &object, method)?;
+            let marked = key_views.as_ref().map_or("not learned; add --method idl-sparse".into(), |keys| {
+                let files = keys.iter().map(|key| format!("\nviews/{key}.rgb.png"));
+                format!("{} of {}{}", keys.len(), object.views.len(), files.collect::<String>())
+            });
             let rows = [
                 ("category", or_dash(object.category.as_ref())),
                 ("id", object.id.to_string()),
@@ -68,9 +92,13 @@ pub(super) fn run(context: &Context, command: Command) -> anyhow::Result<()> {
                 ("created", format!("{:.0}", jiff::Timestamp::try_from(object.created)?)),
                 ("views", object.views.len().to_string()),
                 ("folder", folder.clone()),
+                ("key views", marked),
             ];
             let text = table(["name", object.name.as_str()], rows.map(|(key, value)| [key.into(), value]));
-            output.either(&Details { object: object.summary(), folder, view_keys: &object.views }, text)?;
+            output.either(
+                &Details { object: object.summary(), folder, view_keys: &object.views, key_views },
+                text,
+            )?;
         }
         Command::Rename { object, new_name, category, no_category } => {
             let old = store.find(&object)?;

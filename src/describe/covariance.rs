@@ -14,6 +14,8 @@ use crate::simd;
 pub const SHAPE_FEATURES: usize = 9;
 /// x, y, z, r, g, b, Ix, Iy, Ixx, Iyy, Ixy, |∇I|, Dx, Dy and |∇D|: the paper's PCIMD.
 pub const VISUAL_FEATURES: usize = 15;
+/// Both sets with the position once: the paper's PCIMDnKk.
+pub const JOINT_FEATURES: usize = VISUAL_FEATURES + SHAPE_FEATURES - 3;
 
 /// The shape descriptor, if there are enough points.
 pub fn shape_covariance(surface: &[SurfacePoint]) -> Option<Covariance> {
@@ -26,14 +28,39 @@ pub fn shape_covariance(surface: &[SurfacePoint]) -> Option<Covariance> {
 
 /// The visual descriptor, if there are enough points.
 pub fn visual_covariance(view: &View) -> Option<Covariance> {
+    covariance_of(view, |_, visual| Some(visual))
+}
+
+/// The descriptor of both sets, if there are enough points. `surface` is the view's.
+pub fn joint_covariance(view: &View, surface: &[SurfacePoint]) -> Option<Covariance> {
+    let mut shapes = view.mask().map(|_| None);
+    for SurfacePoint { pixel: [x, y], normal: n, curvatures: [k1, k2], .. } in surface {
+        shapes[(*x, *y)] = Some([n.x, n.y, n.z, *k1, *k2, k1 * k2]);
+    }
+    covariance_of::<JOINT_FEATURES>(view, |pixel, visual| {
+        let mut both = visual.into_iter().chain(shapes[pixel]?);
+        Some(std::array::from_fn(|_| both.next().unwrap_or_default()))
+    })
+}
+
+/// The covariance of what `features` makes of each pixel and its visual features.
+fn covariance_of<const N: usize>(
+    view: &View,
+    features: impl Fn((usize, usize), [f32; VISUAL_FEATURES]) -> Option<[f32; N]>,
+) -> Option<Covariance> {
     // Pixels on the outline mix the object with what is behind it, but a very thin object has no others.
-    [1, 0]
-        .into_iter()
-        .find_map(|inset| dispatch!(simd::level(), simd => visual_scatter(simd, view, inset)).covariance())
+    [1, 0].into_iter().find_map(|inset| {
+        dispatch!(simd::level(), simd => visual_scatter(simd, view, inset, &features)).covariance()
+    })
 }
 
 #[simd]
-fn visual_scatter<S: Simd>(_: S, view: &View, inset: usize) -> Scatter<VISUAL_FEATURES> {
+fn visual_scatter<S: Simd, const N: usize>(
+    _: S,
+    view: &View,
+    inset: usize,
+    features: &impl Fn((usize, usize), [f32; VISUAL_FEATURES]) -> Option<[f32; N]>,
+) -> Scatter<N> {
     let unit_m = view.intrinsics().depth_unit_m;
     let luma =
         |[r, g, b]: [u8; 3]| (0.299 * f32::from(r) + 0.587 * f32::from(g) + 0.114 * f32::from(b)) / 255.0;
@@ -62,7 +89,10 @@ fn visual_scatter<S: Simd>(_: S, view: &View, inset: usize) -> Scatter<VISUAL_FE
             let [r, g, b] = rgb.map(|channel| f32::from(channel) * (1.0 / 255.0));
             let [ix, iy, ixx, iyy, ixy, dx, dy] = rows.map(|row| row[x]);
             let (slope, depth_slope) = ((ix * ix + iy * iy).sqrt(), (dx * dx + dy * dy).sqrt());
-            scatter.add([p.x, p.y, p.z, r, g, b, ix, iy, ixx, iyy, ixy, slope, dx, dy, depth_slope]);
+            let visual = [p.x, p.y, p.z, r, g, b, ix, iy, ixx, iyy, ixy, slope, dx, dy, depth_slope];
+            if let Some(features) = features((x, y), visual) {
+                scatter.add(features);
+            }
         }
     }
     scatter

@@ -2,7 +2,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::methods::{Covariance, CovarianceSettings, DistanceSettings, Fused, Method};
+use crate::methods::{
+    Covariance, CovarianceSettings, DistanceSettings, Fused, Learned, Learner, Method, NearestInstance,
+};
 use crate::model;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
@@ -13,6 +15,14 @@ pub enum MethodName {
     Fused,
     /// Beksi and Papanikolopoulos (2015); it always names its best candidate
     Covariance,
+    /// Instance distance learning: Lai, Bo, Ren and Fox (2011); it too always names one
+    Idl,
+    /// The same with the group lasso, which keeps a few key views of each object
+    IdlSparse,
+    /// That paper's baseline: the object whose views are nearest on average
+    Nic,
+    /// That paper's rival: a learned distance for each view
+    EbLocal,
 }
 
 /// Which method to use, and with what settings.
@@ -34,6 +44,10 @@ impl Recipe {
         Ok(match self.name {
             MethodName::Fused => Arc::new(Fused::new(self.model.load()?)),
             MethodName::Covariance => Arc::new(Covariance(self.covariance)),
+            MethodName::Idl => Arc::new(Learned(Learner::Idl, self.distance)),
+            MethodName::IdlSparse => Arc::new(Learned(Learner::IdlSparse, self.distance)),
+            MethodName::Nic => Arc::new(NearestInstance(self.distance)),
+            MethodName::EbLocal => Arc::new(Learned(Learner::EbLocal, self.distance)),
         })
     }
 }

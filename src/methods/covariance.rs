@@ -2,17 +2,22 @@
 //!
 //! Each column of a covariance's logarithm is one signal. A score is the negated mean loss of the columns.
 
+use std::ops::Range;
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use serde::Deserialize;
 
-use super::{CANDIDATES, CategoryVerdict, Descriptor, Member, Method, Scores, Trained};
-use crate::describe::{SHAPE_FEATURES, VISUAL_FEATURES, shape_covariance, surface_points, visual_covariance};
+use super::{CANDIDATES, Cues, Descriptor, Member, Method, Scores, Trained};
+use crate::describe::{
+    JOINT_FEATURES, SHAPE_FEATURES, VISUAL_FEATURES, joint_covariance, shape_covariance, surface_points,
+    visual_covariance,
+};
 use crate::frame::View;
 use crate::sparse::{Dictionary, Lasso, Schedule, learn, lowest_losses};
 
 /// The paper's two ways of choosing a category.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum CategoryRule {
     /// Each feature set votes, and the lower summed loss breaks a tie (section IV-B).
@@ -34,15 +39,23 @@ pub struct CovarianceSettings {
     pub object_atoms: usize,
     #[serde(skip)]
     pub category_atoms: usize,
+    #[serde(skip)]
+    pub cues: Cues,
 }
 
 impl Default for CovarianceSettings {
     fn default() -> Self {
-        Self { category_rule: CategoryRule::Votes, lambda: 0.15, object_atoms: 64, category_atoms: 256 }
+        Self {
+            category_rule: CategoryRule::Votes,
+            lambda: 0.15,
+            object_atoms: 64,
+            category_atoms: 256,
+            cues: Cues::Both,
+        }
     }
 }
 
-/// One of the two feature sets, and its place in a descriptor.
+/// One of the feature sets, and its place in a descriptor.
 #[derive(Clone, Copy)]
 struct Set {
     name: &'static str,
@@ -52,10 +65,16 @@ struct Set {
 
 const VISUAL: Set = Set { name: "visual", start: 0, features: VISUAL_FEATURES };
 const SHAPE: Set = Set { name: "shape", start: VISUAL_FEATURES * VISUAL_FEATURES, features: SHAPE_FEATURES };
+/// A descriptor holds either this or the other two.
+const JOINT: Set = Set { name: "joint", start: 0, features: JOINT_FEATURES };
 
 impl Set {
+    fn end(self) -> usize {
+        self.start + self.features * self.features
+    }
+
     fn signals(self, descriptor: &[f32]) -> &[f32] {
-        &descriptor[self.start..][..self.features * self.features]
+        &descriptor[self.start..self.end()]
     }
 
     fn of(self, trained: &Trained) -> &Dictionary {
@@ -73,6 +92,22 @@ impl Covariance {
         Schedule { atoms, lambda: self.0.lambda, batch_size: 400, most_batches: 1000, least_gain: 1e-4 }
     }
 
+    /// The sets that categories use. Objects use the first.
+    fn sets(&self) -> &'static [Set] {
+        match self.0.cues {
+            Cues::Shape => &[SHAPE],
+            Cues::Vision => &[VISUAL],
+            Cues::Joint => &[JOINT],
+            Cues::Both => &[VISUAL, SHAPE],
+        }
+    }
+
+    /// The part of a descriptor that objects use, and the part that categories use.
+    pub(super) fn spans(&self) -> [Range<usize>; 2] {
+        let sets = self.sets();
+        [sets[0], sets[sets.len() - 1]].map(|last| sets[0].start..last.end())
+    }
+
     fn learn<'a>(
         &self,
         set: Set,
@@ -88,7 +123,15 @@ impl Covariance {
         lowest_losses(&dictionaries, set.signals(descriptor), self.0.lambda, count)
     }
 
+    fn rank(&self, set: Set, descriptor: &[f32], among: &[Arc<Trained>]) -> Vec<(usize, f32)> {
+        let best = self.best(set, descriptor, among, CANDIDATES);
+        best.into_iter().map(|(index, loss)| (index, -loss as f32)).collect()
+    }
+
     fn rank_categories(&self, descriptor: &[f32], categories: &[Arc<Trained>]) -> Vec<(usize, f32)> {
+        if let &[set] = self.sets() {
+            return self.rank(set, descriptor, categories);
+        }
         let by_votes = self.0.category_rule == CategoryRule::Votes;
         let leaders = [(VISUAL, CANDIDATES), (SHAPE, if by_votes { 1 } else { CANDIDATES })]
             .map(|(set, count)| (set, self.best(set, descriptor, categories, count)));
@@ -125,17 +168,28 @@ impl Method for Covariance {
     }
 
     fn version(&self) -> String {
-        format!("covariance-1-{}-{}-{}", self.0.lambda, self.0.object_atoms, self.0.category_atoms)
+        let CovarianceSettings { lambda, object_atoms, category_atoms, cues, .. } = self.0;
+        let cues = if cues == Cues::Both { String::new() } else { format!("-{cues:?}") };
+        format!("covariance-1-{lambda}-{object_atoms}-{category_atoms}{cues}")
+    }
+
+    fn descriptor_kind(&self) -> (&'static str, String) {
+        let kind = if self.0.cues == Cues::Joint { "covariance-joint" } else { "covariance" };
+        (kind, format!("{kind}-1"))
     }
 
     fn describe_quickly(&self, view: &View) -> Option<Descriptor> {
+        if self.0.cues == Cues::Joint {
+            return Some(joint_covariance(view, &surface_points(view))?.logarithm());
+        }
         let (visual, shape) =
             rayon::join(|| visual_covariance(view), || shape_covariance(&surface_points(view)));
         Some([visual?.logarithm(), shape?.logarithm()].concat())
     }
 
     fn train_object(&self, descriptors: &[Descriptor]) -> Trained {
-        Trained::from_iter([(VISUAL.name, self.learn(VISUAL, descriptors.iter(), self.0.object_atoms))])
+        let set = self.sets()[0];
+        Trained::from_iter([(set.name, self.learn(set, descriptors.iter(), self.0.object_atoms))])
     }
 
     fn categories_need_views(&self) -> bool {
@@ -143,20 +197,28 @@ impl Method for Covariance {
     }
 
     fn train_category(&self, members: &[Member]) -> Trained {
-        let learn = |set: Set| {
-            self.learn(set, members.iter().flat_map(|member| member.descriptors), self.0.category_atoms)
-        };
-        let (visual, shape) = rayon::join(|| learn(VISUAL), || learn(SHAPE));
-        Trained::from_iter([(VISUAL.name, visual), (SHAPE.name, shape)])
+        let descriptors = || members.iter().flat_map(|member| member.descriptors);
+        let learn = |&set: &Set| (set.name, self.learn(set, descriptors(), self.0.category_atoms));
+        Trained::from_iter(self.sets().par_iter().map(learn).collect::<Vec<_>>())
     }
 
     fn score(&self, descriptor: &[f32], objects: &[Arc<Trained>], categories: &[Arc<Trained>]) -> Scores {
-        let (best, categories) = rayon::join(
-            || self.best(VISUAL, descriptor, objects, CANDIDATES),
+        let (objects, categories) = rayon::join(
+            || self.rank(self.sets()[0], descriptor, objects),
             || self.rank_categories(descriptor, categories),
         );
-        let objects = best.into_iter().map(|(index, loss)| (index, -loss as f32)).collect();
-        Scores { objects, categories, doubt: None, category: CategoryVerdict::First, confidence: None }
+        Scores::always_naming(objects, categories)
+    }
+
+    fn category_ballots(&self, scores: &Scores) -> Vec<(usize, f32)> {
+        let ranked = scores.categories.iter().copied();
+        if self.0.cues != Cues::Both || self.0.category_rule == CategoryRule::LowestLoss {
+            return ranked.take(1).collect();
+        }
+        // Each set has a vote of its own, and a score's whole part counts them.
+        ranked
+            .flat_map(|(index, score)| std::iter::repeat_n((index, score.fract()), score as usize))
+            .collect()
     }
 
     fn is_close(&self, own: f32, rival: f32) -> bool {

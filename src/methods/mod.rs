@@ -4,6 +4,7 @@ mod covariance;
 mod distance;
 mod fused;
 mod identity;
+mod log_euclidean;
 mod trained;
 
 use std::sync::Arc;
@@ -11,9 +12,10 @@ use std::sync::Arc;
 use serde::Serialize;
 
 pub use covariance::{CategoryRule, Covariance, CovarianceSettings};
-pub use distance::DistanceSettings;
+pub use distance::{DistanceSettings, Distances, Learned, Learner, NearestInstance};
 pub use fused::{Fitted, Fused, Specimen};
 pub use identity::{Candidate, CategoryCandidate, Identity};
+pub use log_euclidean::LogEuclidean;
 pub use trained::{Damage, Trained};
 
 use crate::frame::View;
@@ -24,6 +26,21 @@ pub const CANDIDATES: usize = 5;
 
 /// A view as one method sees it. Only that method knows the layout.
 pub type Descriptor = Vec<f32>;
+
+/// Which of their features the papers' methods use.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cues {
+    /// Shape alone: PNkK, or the spin images and the box
+    Shape,
+    /// Vision alone: PCIMD, or SIFT, colours and textons
+    Vision,
+    /// One covariance of all 21 features, PCIMDnKk; for the distance methods, the same as both
+    Joint,
+    /// As in the papers
+    #[default]
+    Both,
+}
 
 /// One object of a category.
 pub struct Member<'a> {
@@ -122,6 +139,21 @@ pub struct Scores {
     pub category: CategoryVerdict,
     /// The chance that the first object is right.
     pub confidence: Option<f32>,
+}
+
+impl Scores {
+    /// The papers' methods answer with their best candidates, however poor.
+    fn always_naming(objects: Vec<(usize, f32)>, categories: Vec<(usize, f32)>) -> Self {
+        Self { objects, categories, doubt: None, category: CategoryVerdict::First, confidence: None }
+    }
+}
+
+/// Index and score of the highest [`CANDIDATES`], highest first.
+fn best_of(scores: impl IntoIterator<Item = f32>) -> Vec<(usize, f32)> {
+    let mut ranked: Vec<(usize, f32)> = scores.into_iter().enumerate().collect();
+    ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
+    ranked.truncate(CANDIDATES);
+    ranked
 }
 
 /// Which category a method answers with.

@@ -1,7 +1,9 @@
-//! Sparse coding: the lasso, dictionary learning, and the search for the dictionary that fits best.
+//! Sparse coding: the lasso, dictionary learning, the search for the dictionary that fits best,
+//! and the group lasso of distance learning.
 //!
 //! The loss of a signal `x` under a dictionary `D` is the least value of ½‖x − Dα‖² + λ‖α‖₁.
 
+mod hinge;
 mod lanes;
 mod lars;
 mod lasso;
@@ -10,6 +12,7 @@ mod search;
 #[cfg(test)]
 mod tests;
 
+pub use hinge::{Hinge, Separator, Side};
 pub use lasso::{Code, Lasso};
 pub use learn::{Schedule, learn};
 pub use search::lowest_losses;
