@@ -1,7 +1,9 @@
-//! Times whatsit beside PCL, SPAMS and PyTorch, on the same input and threads, and checks that they agree.
+//! Times whatsit beside PCL, VLFeat, SPAMS, CVXPY and PyTorch, on the same input and threads, and checks that they
+//! agree. With `distance` it prints only the rows of sparse distance learning.
 //!
-//!     WHATSIT_DATASETS=DIR cargo bench --bench peers
+//!     WHATSIT_DATASETS=DIR cargo bench --bench peers [distance]
 
+mod distance;
 mod programs;
 
 use std::collections::BTreeMap;
@@ -40,7 +42,7 @@ fn mean_ms<T, U>(items: &[T], work: impl Fn(&T) -> U) -> f64 {
 }
 
 fn print_row(step: &str, peer: &str, peer_ms: f64, our_ms: f64, agreement: &str) {
-    println!("| {step} | {peer} | {peer_ms:.1} | {our_ms:.2} | {:.1} × | {agreement} |", peer_ms / our_ms);
+    println!("| {step} | {peer} | {peer_ms:.2} | {our_ms:.2} | {:.1} × | {agreement} |", peer_ms / our_ms);
 }
 
 fn views_by_object(folder: &Path) -> Result<BTreeMap<String, Vec<View>>> {
@@ -69,11 +71,16 @@ fn main() -> Result<()> {
     // Unseen views of taught objects, and as many strangers.
     let strangers = on_tables.iter().filter_map(|views| views.first()).take(moved.len());
     let queries: Vec<&View> = moved.values().map(|views| &views[0]).chain(strangers).collect();
-    let store = paper_sized_store(&peers, &taught)?;
-    let library = Library::load(&store, Arc::new(Covariance::default()), &())?;
 
     println!("{} threads, {}\n", rayon::current_num_threads(), whatsit::simd::name());
     println!("| Step | Peer | Peer, ms | whatsit, ms | Ratio | Agreement |\n|---|---|--:|--:|--:|---|");
+    distance::compare_features(&peers, &queries)?;
+    distance::compare_solver(&peers, &taught.values().step_by(7).collect::<Vec<_>>())?;
+    if std::env::args().any(|argument| argument == "distance") {
+        return Ok(());
+    }
+    let store = paper_sized_store(&peers, &taught)?;
+    let library = Library::load(&store, Arc::new(Covariance::default()), &())?;
     let (pcl_ms, objects_a_frame) =
         compare_with_pcl(&peers, &datasets.join("frames/osd"), &files, &frames, &on_tables)?;
     let spams_ms = compare_matching(&peers, &library, &queries)?;

@@ -1,4 +1,4 @@
-//! Calls the peers: PCL, SPAMS and PyTorch.
+//! Calls the peers: PCL, VLFeat, SPAMS, CVXPY and PyTorch.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -7,9 +7,10 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use npyz::WriterBuilder;
 use serde_json::Value;
+use whatsit::describe::{SPIN_RADIUS_M, SpinPoints};
 use whatsit::formats::png;
 use whatsit::frame::{Image, Intrinsics, View};
-use whatsit::sparse::Dictionary;
+use whatsit::sparse::{Dictionary, Hinge};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
@@ -80,6 +81,51 @@ impl Peers {
         };
         self.pcl("surface", self.scratch.path(), &camera, std::slice::from_ref(&path))?;
         Ok(bytemuck::pod_collect_to_vec(&std::fs::read(path.with_extension("f32"))?))
+    }
+
+    /// PCL's spin images, one after another, and its time for a view.
+    pub fn pcl_spin_images(&self, views: &[SpinPoints]) -> Result<(Vec<f32>, f64)> {
+        let values = |SpinPoints { about, support }: &SpinPoints| {
+            let vectors = about.iter().flat_map(|(point, normal)| [point, normal]).chain(support);
+            [about.len() as f32].into_iter().chain(vectors.flatten().copied()).collect()
+        };
+        self.local_features("spin", SPIN_RADIUS_M, views.iter().map(values))
+    }
+
+    /// VLFeat's descriptors of pictures of one width, one after another, and its time for a picture.
+    pub fn vlfeat_sift(&self, pictures: &[Image<f32>]) -> Result<(Vec<f32>, f64)> {
+        self.local_features(
+            "sift",
+            pictures[0].width() as f32,
+            pictures.iter().map(|grey| grey.pixels().to_vec()),
+        )
+    }
+
+    fn local_features(
+        &self,
+        kind: &str,
+        size: f32,
+        inputs: impl Iterator<Item = Vec<f32>>,
+    ) -> Result<(Vec<f32>, f64)> {
+        let mut paths = Vec::new();
+        for (index, values) in inputs.enumerate() {
+            paths.push(self.scratch.path().join(index.to_string()));
+            std::fs::write(&paths[index], bytemuck::cast_slice(&values))?;
+        }
+        let program = format!("{ROOT}/target/peers/local_features");
+        let report = report(Command::new(program).args([kind, &size.to_string()]).args(&paths))?;
+        let outputs: Vec<_> =
+            paths.iter().map(|path| std::fs::read(path.with_extension("out"))).collect::<Result<_, _>>()?;
+        Ok((bytemuck::pod_collect_to_vec(&outputs.concat()), number(&report, "ms")?))
+    }
+
+    /// The least objective that CVXPY finds, and its solver's time.
+    pub fn cvxpy_solve(&self, Hinge { rows, sides, lambda, group_length }: &Hinge) -> Result<(f64, f64)> {
+        let rows = self.save("rows.npy", &[sides.len(), rows.len() / sides.len()], rows.iter().copied())?;
+        let signs = self.save("signs.npy", &[sides.len()], sides.iter().map(|side| side.sign() as f32))?;
+        let report =
+            self.python("cvxpy_peer.py", &[&rows, &signs, &lambda.to_string(), &group_length.to_string()])?;
+        Ok((number(&report, "objective")?, number(&report, "ms")?))
     }
 
     /// SPAMS's dictionary for some square matrices of signals, and its report.

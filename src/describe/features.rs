@@ -20,6 +20,8 @@ const CELLS: usize = 27;
 const SIFT_REGIONS: usize = 5;
 const SPIN_EMK_LENGTH: usize = 100;
 const SIFT_EMK_LENGTH: usize = 1000;
+/// Both match kernels are exp(−γ‖a − b‖²), between descriptors of unit length.
+const GAMMA: f32 = 4.0;
 const PORTRAIT_PX: usize = 80;
 const MOST_SPIN_IMAGES: usize = 300;
 const MOST_SUPPORT_POINTS: usize = 1200;
@@ -44,9 +46,9 @@ const STARTS: [usize; FEATURES + 1] = {
 };
 
 static SPIN_KERNEL: LazyLock<MatchKernel> =
-    LazyLock::new(|| MatchKernel::new(SPIN_LENGTH, SPIN_EMK_LENGTH, 1.0));
+    LazyLock::new(|| MatchKernel::new(SPIN_LENGTH, SPIN_EMK_LENGTH, GAMMA));
 static SIFT_KERNEL: LazyLock<MatchKernel> =
-    LazyLock::new(|| MatchKernel::new(SIFT_LENGTH, SIFT_EMK_LENGTH, 1.0));
+    LazyLock::new(|| MatchKernel::new(SIFT_LENGTH, SIFT_EMK_LENGTH, GAMMA));
 
 /// Where a feature lies in a descriptor.
 #[inline(always)]

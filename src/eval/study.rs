@@ -9,7 +9,7 @@ use super::{Descriptors, Figure, Level, Prediction, Protocol, Split};
 use crate::methods::{Covariance, CovarianceSettings, Cues, DistanceSettings, Learned, Learner};
 
 /// From few views kept to many.
-const SPARSE_LAMBDAS: [f32; 7] = [3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 0.003];
+const SPARSE_LAMBDAS: [f32; 7] = [10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01];
 /// How many numbers of categories are tried.
 const CATEGORY_STEPS: usize = 6;
 

@@ -12,10 +12,13 @@ use fearless_simd_macros::simd;
 
 use crate::simd::{self, add_scaled, dot};
 
-/// Steps end once a third more of them lower the objective by less than this share.
-const TOLERANCE: f64 = 2e-4;
+/// Steps end once a dual bound proves the objective to within this share.
+const TOLERANCE: f64 = 9e-4;
 /// The same while the working set is still far from complete.
-const ROUGH_TOLERANCE: f64 = 2e-2;
+const ROUGH_TOLERANCE: f64 = 0.2;
+/// The share of the objective that rows outside the working set may add.
+const MOST_MISSED: f64 = 1e-4;
+const STEPS_A_CHECK: usize = 8;
 const MOST_STEPS: usize = 20_000;
 /// A row this far beyond its margin leaves the working set.
 const SPARE_MARGIN: f64 = 0.3;
@@ -31,7 +34,8 @@ pub enum Side {
 }
 
 impl Side {
-    fn sign(self) -> f64 {
+    /// The f that a row has to reach; 0 if there is none.
+    pub fn sign(self) -> f64 {
         match self {
             Self::Near => -1.0,
             Self::Far => 1.0,
@@ -92,7 +96,7 @@ impl Hinge<'_> {
             let mut outside: Vec<usize> =
                 (0..signs.len()).filter(|&row| !is_working[row] && signs[row] != 0.0).collect();
             let missed: f64 = outside.iter().map(|&row| slack(row).max(0.0).powi(2)).sum();
-            if tolerance == TOLERANCE && missed <= TOLERANCE * objective {
+            if tolerance == TOLERANCE && missed <= MOST_MISSED * objective {
                 return Separator {
                     weights,
                     bias: bias as f32,
@@ -140,6 +144,16 @@ impl Hinge<'_> {
         f64::from(self.lambda) * lengths
     }
 
+    /// A lower bound on the objective, from the slopes of the loss: `pulls` for each row, `gradient` for each weight.
+    /// They solve the dual problem once they are scaled so that no group is pulled up by more than λ.
+    #[inline(always)]
+    fn dual_bound(&self, pulls: &[f64], gradient: &[f32]) -> f64 {
+        let upward = |group: &[f32]| group.iter().map(|slope| slope.min(0.0).powi(2)).sum::<f32>();
+        let strongest = gradient.chunks(self.group_length).map(upward).fold(0.0, f32::max).sqrt();
+        let scale = f64::from(self.lambda / strongest.max(self.lambda));
+        pulls.iter().map(|pull| scale * pull.abs()).map(|dual| dual - dual * dual / 4.0).sum()
+    }
+
     /// The proximal step: clips at zero, then shortens each group.
     #[inline(always)]
     fn shrink<S: Simd>(&self, simd: S, weights: &mut [f32], step_size: f32) {
@@ -170,21 +184,12 @@ impl Descent<'_> {
         let [mut ahead, mut next, mut gradient, mut change] = [(); 4].map(|()| weights.clone());
         let [mut responses, mut responses_ahead, mut responses_next, mut pulls] =
             [(); 4].map(|()| vec![0.0; self.signs.len()]);
-        let (mut momentum, mut checkpoint, mut last_objective) = (1.0f32, 0, f64::INFINITY);
-        for step in 0.. {
-            if step == checkpoint {
+        let (mut momentum, mut bound, mut objective) = (1.0f32, 0.0f64, f64::INFINITY);
+        for step in 0usize.. {
+            if step.is_multiple_of(8 * STEPS_A_CHECK) {
                 // Responses are carried along from step to step; this sheds their rounding.
                 respond(simd, &self.rows, weights, &mut responses);
                 respond(simd, &self.rows, &ahead, &mut responses_ahead);
-                *bias = best_bias(&responses, &self.signs, *bias);
-                let objective = loss(&responses, &self.signs, *bias) + self.problem.penalty(simd, weights);
-                let has_settled = last_objective - objective <= tolerance * objective;
-                last_objective = objective;
-                if has_settled || step > MOST_STEPS {
-                    self.steps += step;
-                    break;
-                }
-                checkpoint += 20 + step / 3;
             }
             *bias = best_bias(&responses_ahead, &self.signs, *bias);
             let loss_ahead = loss(&responses_ahead, &self.signs, *bias);
@@ -194,6 +199,15 @@ impl Descent<'_> {
                 pulls[index] = -2.0 * sign * (1.0 - sign * (responses_ahead[index] + *bias)).max(0.0);
                 if pulls[index] != 0.0 {
                     add_scaled(&mut gradient, pulls[index] as f32, row);
+                }
+            }
+            if step.is_multiple_of(STEPS_A_CHECK) {
+                *bias = best_bias(&responses, &self.signs, *bias);
+                objective = loss(&responses, &self.signs, *bias) + self.problem.penalty(simd, weights);
+                bound = bound.max(self.problem.dual_bound(&pulls, &gradient));
+                if objective - bound <= tolerance * objective || step > MOST_STEPS {
+                    self.steps += step;
+                    break;
                 }
             }
             self.step_size = (1.1 * self.step_size).min(1e6);
@@ -234,7 +248,7 @@ impl Descent<'_> {
             std::mem::swap(weights, &mut next);
             std::mem::swap(&mut responses, &mut responses_next);
         }
-        last_objective
+        objective
     }
 }
 

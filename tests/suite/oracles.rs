@@ -1,10 +1,11 @@
-//! Holds whatsit against what PCL, SPAMS and PyTorch made of the same input. `scripts/make_oracles.rs` keeps that.
+//! Holds whatsit against what PCL, VLFeat, SPAMS, CVXPY and PyTorch made of the same input.
+//! `scripts/make_oracles.rs` keeps that.
 
-use whatsit::describe::{Dino, Portrait, surface_points};
+use whatsit::describe::{Dino, Portrait, dense_sift, spin_images, surface_points};
 use whatsit::formats;
 use whatsit::frame::{Frame, Image, Rect, Vec3};
 use whatsit::methods::{Covariance, Trained};
-use whatsit::sparse::{Dictionary, Lasso, learn, lowest_losses};
+use whatsit::sparse::{Dictionary, Hinge, Lasso, Side, learn, lowest_losses};
 
 use crate::bench::{fixture, installed_model};
 
@@ -77,6 +78,51 @@ fn normals_and_curvatures_agree_with_pcl() {
         angle_deg < 2.5 && first < 0.2 && second < 0.5,
         "{angle_deg}°, curvatures off by {first} and {second}"
     );
+}
+
+/// The most by which two values in one place differ.
+fn greatest_difference(ours: &[f32], theirs: &Dictionary) -> f32 {
+    assert_eq!(ours.len(), theirs.values().len());
+    ours.iter()
+        .zip(theirs.values())
+        .map(|(ours, theirs)| (ours - theirs).abs())
+        .max_by(f32::total_cmp)
+        .unwrap()
+}
+
+#[test]
+fn spin_images_agree_with_pcl() {
+    let about = oracle("pcl.spin.about");
+    let about: Vec<_> = rows(&about)
+        .map(|row| (Vec3::from_column_slice(&row[..3]), Vec3::from_column_slice(&row[3..])))
+        .collect();
+    let support: Vec<_> = rows(&oracle("pcl.spin.support")).map(Vec3::from_column_slice).collect();
+    let difference = greatest_difference(&spin_images(&about, &support), &oracle("pcl.spin.images"));
+    assert!(difference < 1e-4, "{difference}");
+}
+
+#[test]
+fn dense_sift_agrees_with_vlfeat() {
+    let picture = oracle("vlfeat.picture");
+    let ours = dense_sift(&Image::new(picture.dimension(), picture.atom_count(), picture.values().to_vec()));
+    // Each side has an arctangent of its own, good to a few thousandths.
+    let difference = greatest_difference(&ours.descriptors, &oracle("vlfeat.sift"));
+    assert!(difference < 0.01, "{difference}");
+}
+
+#[test]
+fn distance_learning_comes_within_a_thousandth_of_cvxpy() {
+    let table = oracle("cvxpy.rows");
+    for problem in rows(&oracle("cvxpy.problems")) {
+        let (&[theirs, lambda, columns, group_length], signs) = problem.split_first_chunk().unwrap();
+        let (columns, group_length) = (columns as usize, group_length as usize);
+        let sides: Vec<Side> =
+            signs.iter().map(|sign| [Side::Near, Side::Ignored, Side::Far][(sign + 1.0) as usize]).collect();
+        let rows: Vec<f32> = rows(&table).flat_map(|row| &row[..columns]).copied().collect();
+        let ours =
+            Hinge { rows: &rows, sides: &sides, lambda, group_length }.solve(vec![0.1; columns]).objective;
+        assert!((ours / f64::from(theirs) - 1.0).abs() < 1e-3, "{ours} against {theirs}, at λ {lambda}");
+    }
 }
 
 #[test]

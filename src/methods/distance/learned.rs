@@ -37,17 +37,17 @@ impl Learner {
     /// The values among which `eval` chooses, largest first.
     pub fn lambdas(self) -> &'static [f32] {
         match self {
-            Self::Idl => &[3.0, 0.3, 0.03],
-            Self::IdlSparse => &[1.0, 0.3, 0.1, 0.03],
+            Self::Idl => &[10.0, 3.0, 1.0, 0.3],
+            Self::IdlSparse => &[3.0, 1.0, 0.3, 0.1],
             Self::EbLocal => &[10.0, 1.0],
         }
     }
 
     pub fn usual_lambda(self) -> f32 {
         match self {
-            Self::Idl => 0.3,
-            Self::IdlSparse => 0.1,
-            Self::EbLocal => 1.0,
+            Self::Idl => 1.0,
+            Self::IdlSparse => 0.3,
+            Self::EbLocal => 10.0,
         }
     }
 }
