@@ -20,9 +20,10 @@ def solve(rows: np.ndarray, signs: np.ndarray, penalty: float, group_length: int
     groups = cp.reshape(weights, (-1, group_length), order="C")
     problem = cp.Problem(cp.Minimize(loss + penalty * cp.sum(cp.norm(groups, 2, axis=1))))
     problem.solve(solver=cp.CLARABEL, tol_gap_abs=1e-7, tol_gap_rel=1e-6, tol_feas=1e-6)
-    if problem.status != cp.OPTIMAL:
+    seconds = problem.solver_stats.solve_time
+    if problem.status != cp.OPTIMAL or not isinstance(problem.value, float) or seconds is None:
         sys.exit(f"the solver ended as {problem.status}")
-    return {"objective": float(problem.value), "ms": 1000 * problem.solver_stats.solve_time}
+    return {"objective": problem.value, "ms": 1000 * seconds}
 
 
 if __name__ == "__main__":

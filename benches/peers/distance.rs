@@ -34,7 +34,14 @@ pub fn compare_features(peers: &Peers, views: &[&View]) -> Result<()> {
 
     let pictures: Vec<_> = views.iter().map(|view| sift_picture(view)).collect();
     let (theirs, vlfeat_ms) = peers.vlfeat_sift(&pictures)?;
-    let ours: Vec<f32> = pictures.iter().flat_map(|picture| dense_sift(picture).descriptors).collect();
+    let mut ours = Vec::new();
+    for sift in pictures.iter().map(dense_sift) {
+        // In a patch that is flat but for rounding, VLFeat takes the slopes for zero.
+        let descriptors = sift.descriptors.chunks(SIFT_LENGTH).zip(sift.contrasts);
+        ours.extend(descriptors.flat_map(|(values, contrast)| {
+            values.iter().map(move |value| value * f32::from(contrast > 0.01))
+        }));
+    }
     let agreed = agreement(&ours, &theirs, SIFT_LENGTH)?;
     print_row("Dense SIFT of a view", "VLFeat", vlfeat_ms, mean_ms(&pictures, dense_sift), &agreed);
     Ok(())

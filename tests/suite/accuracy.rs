@@ -13,7 +13,7 @@ use whatsit::methods::{Covariance, Descriptor, Fused, Identity, Member, Method, 
 use whatsit::pipeline::{classify_frame, classify_view};
 use whatsit::segment::Segmenter;
 
-use crate::bench::dataset;
+use crate::bench::{Bench, dataset};
 
 /// Describes each view once, however many experiments it is in.
 struct Remembering(Box<dyn Method>, Mutex<HashMap<ViewKey, Option<Descriptor>>>);
@@ -67,6 +67,25 @@ fn load(name: &str) -> Labelled {
     formats::scan(dataset(&format!("views/{name}")).as_ref()).unwrap().into_par_iter().map(load).collect()
 }
 
+/// A data folder with all the objects of some views.
+struct Taught {
+    store: Store,
+    _folder: tempfile::TempDir,
+}
+
+fn teach(views: &Labelled) -> Taught {
+    let mut objects = BTreeMap::<_, Vec<View>>::new();
+    for (label, view) in views {
+        objects.entry((&label.instance, &label.category)).or_default().push(view.clone());
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::open(folder.path()).unwrap();
+    for ((name, category), views) in objects {
+        store.teach(&name.parse().unwrap(), Some(&category.parse().unwrap()), &views).unwrap();
+    }
+    Taught { store, _folder: folder }
+}
+
 struct Experiments(Arc<dyn Method>);
 
 fn percent<T>(items: &[T], test: impl Fn(&T) -> bool) -> f64 {
@@ -89,15 +108,15 @@ impl Experiments {
         is_within
     }
 
-    fn teach<'a>(&self, views: impl Iterator<Item = &'a (Label, View)>) -> Library {
-        let mut objects = BTreeMap::<_, Vec<View>>::new();
-        views.for_each(|(label, view)| {
-            objects.entry((&label.instance, &label.category)).or_default().push(view.clone())
-        });
+    /// A library of some of the objects. Its folder links to theirs, so each is stored and learned only once.
+    fn library(&self, taught: &Taught, is_wanted: impl Fn(&str) -> bool) -> Library {
         let folder = tempfile::tempdir().unwrap();
         let store = Store::open(folder.path()).unwrap();
-        for ((name, category), views) in objects {
-            store.teach(&name.parse().unwrap(), Some(&category.parse().unwrap()), &views).unwrap();
+        std::fs::create_dir_all(folder.path().join("objects")).unwrap();
+        for object in taught.store.objects().unwrap().iter().filter(|object| is_wanted(object.name.as_str()))
+        {
+            std::os::unix::fs::symlink(taught.store.object_folder(object.id), store.object_folder(object.id))
+                .unwrap();
         }
         Library::load(&store, self.0.clone(), &()).unwrap()
     }
@@ -113,20 +132,20 @@ impl Experiments {
             .collect()
     }
 
-    fn first_candidate(&self, taught: &Labelled, tested: &Labelled) -> f64 {
-        percent(&Self::ask(&self.teach(taught.iter()), tested.iter()), |(label, identity)| {
+    fn first_candidate(&self, taught: &Taught, tested: &Labelled) -> f64 {
+        percent(&Self::ask(&self.library(taught, |_| true), tested.iter()), |(label, identity)| {
             identity.candidates[0].name.as_str() == label.instance
         })
     }
 
     /// Leaves out the first instance of every category, then the second, and so on. First candidate, then answer.
     fn category(&self, views: &Labelled) -> [f64; 2] {
+        let taught = teach(views);
         let trial = |number: usize| {
-            let is_left_out =
-                move |(label, _): &&(Label, View)| label.instance.ends_with(&format!("_{number}"));
+            let is_left_out = |name: &str| name.ends_with(&format!("_{number}"));
             Self::ask(
-                &self.teach(views.iter().filter(|view| !is_left_out(view))),
-                views.iter().filter(is_left_out),
+                &self.library(&taught, |name| !is_left_out(name)),
+                views.iter().filter(|(label, _)| is_left_out(&label.instance)),
             )
         };
         let answers: Vec<_> = (1..=6).flat_map(trial).collect();
@@ -144,27 +163,26 @@ impl Experiments {
     /// Teaches every other object by name, and then the rest. Strangers named, and taught views named right.
     fn open_set<'a>(
         &self,
-        taught: &Labelled,
+        taught: &Taught,
         tested: &'a Labelled,
         all_answers: &mut Vec<(&'a Label, Identity)>,
     ) -> [[f64; 2]; 2] {
-        let mut names: Vec<&String> = taught.iter().map(|(label, _)| &label.instance).collect();
+        let mut names: Vec<String> =
+            taught.store.objects().unwrap().iter().map(|object| object.name.to_string()).collect();
         names.sort();
-        names.dedup();
         [0, 1].map(|parity| {
-            let is_taught = |label: &Label| names.binary_search(&&label.instance).unwrap() % 2 == parity;
-            let answers =
-                Self::ask(&self.teach(taught.iter().filter(|(label, _)| is_taught(label))), tested.iter());
+            let is_taught = |name: &str| names.iter().position(|other| other == name).unwrap() % 2 == parity;
+            let answers = Self::ask(&self.library(taught, is_taught), tested.iter());
             all_answers.extend(answers.clone());
             let (known, strangers): (Vec<_>, Vec<_>) =
-                answers.into_iter().partition(|(label, _)| is_taught(label));
+                answers.into_iter().partition(|(label, _)| is_taught(&label.instance));
             [percent(&strangers, |(_, identity)| identity.name.is_some()), percent(&known, is_named_right)]
         })
     }
 
     /// How many of the objects that the real frames list are some segment's first candidate.
-    fn ycb_video(&self, taught: &Labelled) -> f64 {
-        let library = self.teach(taught.iter());
+    fn ycb_video(&self, taught: &Taught) -> f64 {
+        let library = self.library(taught, |_| true);
         let found = |files: &recording::FrameFiles| {
             let answer = classify_frame(&files.load().unwrap(), &Segmenter::default(), &library);
             let listed = std::fs::read_to_string(
@@ -192,14 +210,11 @@ struct Guards {
     ycb_video: f64,
 }
 
-fn washington() -> (Labelled, Labelled) {
-    load("washington").into_iter().partition(|(label, _)| label.video != 2)
-}
-
 fn guard(method: Fused, guards: &Guards) {
     let run = Experiments::of(method);
-    let ((videos_1_and_4, video_2), turntable, moved) =
-        (washington(), load("ycb-turntable"), load("ycb-moved"));
+    let (others, video_2) = load("washington").into_iter().partition(|(label, _)| label.video != 2);
+    let (videos_1_and_4, turntable, moved) =
+        (teach(&others), teach(&load("ycb-turntable")), load("ycb-moved"));
     let mut is_well = run.report(
         "washington, first candidate",
         run.first_candidate(&videos_1_and_4, &video_2),
@@ -248,9 +263,34 @@ fn guard(method: Fused, guards: &Guards) {
 #[ignore = "needs the datasets"]
 fn covariance() {
     let run = Experiments::of(Covariance::default());
-    let (videos_1_and_4, video_2) = washington();
-    assert!(run.report("washington", run.first_candidate(&videos_1_and_4, &video_2), 93.0..));
-    assert!(run.report("ycb-moved", run.first_candidate(&load("ycb-turntable"), &load("ycb-moved")), 97.0..));
+    assert!(run.report(
+        "ycb-moved",
+        run.first_candidate(&teach(&load("ycb-turntable")), &load("ycb-moved")),
+        97.0..
+    ));
+}
+
+/// The accuracy per view in each row of `whatsit eval`.
+fn evaluated<const N: usize>(name: &str, flags: &str) -> [f64; N] {
+    let folder = dataset(&format!("views/{name}"));
+    let rows = Bench::new().json(&["eval", &folder].into_iter().chain(flags.split(' ')).collect::<Vec<_>>());
+    let figures: Vec<f64> = rows.iter().map(|row| row["per_view"]["mean"].as_f64().unwrap()).collect();
+    println!("{name}, {flags}: {figures:.1?}");
+    figures.try_into().unwrap()
+}
+
+#[test]
+#[ignore = "needs the datasets"]
+fn the_papers_methods() {
+    let [covariance, nearest] =
+        evaluated("washington", "--protocol leave-sequence-out --method covariance,log-euclidean");
+    assert!(covariance > 93.0 && nearest > 85.0);
+    // A third of the views and half the trials of the documented run.
+    let [nic, eb_local, idl, sparse] = evaluated(
+        "ycb-turntable",
+        "--protocol leave-instance-out --every 3 --trials 5 --method nic,eb-local,idl,idl-sparse --lambda eb-local=10,idl=1,idl-sparse=0.3",
+    );
+    assert!(45.0 < nic && nic < eb_local && eb_local < idl && idl > 73.0 && sparse > idl - 3.0);
 }
 
 #[test]

@@ -103,7 +103,7 @@ fn a_seed_gives_the_same_predictions_on_any_number_of_threads() {
     let bench = simulated(6, 2, 9);
     let predictions = |threads: &str, seed: &str| {
         let flags = format!(
-            "--protocol leave-instance-out,random-views --method all --trials 1 --seed {seed} --report out"
+            "--protocol leave-instance-out,random-views --method all --trials 1 --category-atoms 16 --seed {seed} --report out"
         );
         let output = bench.command(&words(&flags)).env("RAYON_NUM_THREADS", threads).output().unwrap();
         let table = String::from_utf8(output.stdout).unwrap();
@@ -156,10 +156,15 @@ fn each_paper_has_its_rows_and_its_curves() {
         };
         items(&report["results"]).iter().map(|result| row(result).replace('"', "")).collect()
     };
-    let covariance = report(&bench, "--paper covariance --object-atoms 8 --category-atoms 16");
+    let trials = rows(&report(&bench, "--paper covariance --method nic --study cues"));
+    assert_eq!(
+        [&trials[0], &trials[4], &trials[8]],
+        ["nic shape 1 null", "nic vision 10 null", "nic both 10 null"]
+    );
+    let covariance = report(&bench, "--paper covariance --trials 1 --object-atoms 32 --category-atoms 32");
     assert_eq!(items(&covariance["views"]).len(), 9 * 9);
     let own: Vec<_> = rows(&covariance).into_iter().step_by(2).collect();
-    assert_eq!(own, ["covariance both 1 93.7", "covariance both 10 96.9", "covariance both 10 85.7"]);
+    assert_eq!(own, ["covariance both 1 93.7", "covariance both 1 96.9", "covariance both 1 85.7"]);
     let curves = items(&covariance["curves"]);
     assert_eq!(
         curves.iter().map(|curve| &curve["name"]).collect::<Vec<_>>(),

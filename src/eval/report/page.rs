@@ -41,6 +41,7 @@ pub(super) fn page(evaluation: &Evaluation, seed: u64) -> Markup {
                     h2 {
                         @if curves[0].study == Study::ViewsKept { "Accuracy against the share of views kept" }
                         @else { "Feature sets as the categories grow in number" }
+                        ", " (curves[0].protocol.to_string())
                     }
                     .row {
                         (charts::lines(curves, "Per view, %", |point| &point.per_view))

@@ -7,6 +7,7 @@ mod functions;
 mod learned;
 mod nearest;
 mod table;
+mod training;
 
 use std::num::NonZero;
 use std::ops::Range;
