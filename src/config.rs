@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use crate::library::{MethodName, Recipe};
-use crate::methods::CovarianceSettings;
+use crate::methods::{CovarianceSettings, DistanceSettings};
 use crate::{camera, formats, history, http, model, pipeline, segment, turntable};
 
 #[derive(Debug, thiserror::Error)]
@@ -30,6 +30,7 @@ pub struct Config {
     pub model: model::Settings,
     pub segment: segment::Settings,
     pub covariance: CovarianceSettings,
+    pub distance: DistanceSettings,
 }
 
 impl Config {
@@ -85,7 +86,12 @@ impl Config {
     }
 
     pub fn recipe(&self) -> Recipe {
-        Recipe { name: self.method, model: self.model.clone(), covariance: self.covariance }
+        Recipe {
+            name: self.method,
+            model: self.model.clone(),
+            covariance: self.covariance,
+            distance: self.distance,
+        }
     }
 }
 

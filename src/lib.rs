@@ -35,6 +35,7 @@ pub mod dataset;
 pub mod describe;
 pub mod devices;
 mod durable;
+pub mod eval;
 pub mod formats;
 pub mod frame;
 mod hangup;

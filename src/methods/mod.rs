@@ -1,8 +1,10 @@
 //! The ways of recognising an object, behind one trait.
 
 mod covariance;
+mod distance;
 mod fused;
 mod identity;
+mod log_euclidean;
 mod trained;
 
 use std::sync::Arc;
@@ -10,11 +12,14 @@ use std::sync::Arc;
 use serde::Serialize;
 
 pub use covariance::{CategoryRule, Covariance, CovarianceSettings};
+pub use distance::{DistanceSettings, Distances, Learned, Learner, NearestInstance};
 pub use fused::{Fitted, Fused, Specimen};
 pub use identity::{Candidate, CategoryCandidate, Identity};
+pub use log_euclidean::LogEuclidean;
 pub use trained::{Damage, Trained};
 
 use crate::frame::View;
+use crate::progress::Progress;
 
 /// How many candidates an answer lists.
 pub const CANDIDATES: usize = 5;
@@ -22,11 +27,40 @@ pub const CANDIDATES: usize = 5;
 /// A view as one method sees it. Only that method knows the layout.
 pub type Descriptor = Vec<f32>;
 
+/// Which of their features the papers' methods use.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cues {
+    /// Shape alone: PNkK, or the spin images and the box
+    Shape,
+    /// Vision alone: PCIMD, or SIFT, colours and textons
+    Vision,
+    /// One covariance of all 21 features, PCIMDnKk; for the distance methods, the same as both
+    Joint,
+    /// As in the papers
+    #[default]
+    Both,
+}
+
 /// One object of a category.
 pub struct Member<'a> {
     pub trained: &'a Trained,
     /// Of its views, if [`Method::categories_need_views`].
     pub descriptors: &'a [Descriptor],
+}
+
+/// What answers to one label, an object or a category: the descriptors of each of its objects' views.
+pub type Class<'a> = Vec<Vec<&'a [f32]>>;
+
+/// How a method learns whose classes are each trained against all the others.
+pub trait Contrastive: Sync {
+    /// Learns every class, starting from whatever of `earlier` still applies. `None` if it was cancelled.
+    /// `progress` advances by one for each object.
+    fn train(&self, classes: &[Class], earlier: &[&Trained], progress: &dyn Progress)
+    -> Option<Vec<Trained>>;
+
+    /// Which of an object's views count in what was learned of its class.
+    fn key_views(&self, trained: &Trained, descriptors: &[&[f32]]) -> Vec<usize>;
 }
 
 /// A way of recognising objects. Every step is a plain function of its arguments.
@@ -41,6 +75,11 @@ pub trait Method: Send + Sync {
 
     /// Names the code and the settings. Whatever was derived under another version is rebuilt.
     fn version(&self) -> String;
+
+    /// [`Self::variant`] and [`Self::version`] for descriptors, which several methods may share.
+    fn descriptor_kind(&self) -> (&'static str, String) {
+        (self.variant(), self.version())
+    }
 
     /// All of a view's descriptor that is quick enough for every frame. `None` if it has too few points.
     fn describe_quickly(&self, view: &View) -> Option<Descriptor>;
@@ -62,6 +101,12 @@ pub trait Method: Send + Sync {
         Some(descriptor)
     }
 
+    /// `Some` if the method needs negatives. It then takes the place of [`Self::train_object`] and
+    /// [`Self::train_category`], a change to one object retrains all, and there are no packs.
+    fn contrastive(&self) -> Option<&dyn Contrastive> {
+        None
+    }
+
     /// Learns one object from the descriptors of its own views, of which there is at least one.
     fn train_object(&self, descriptors: &[Descriptor]) -> Trained;
 
@@ -73,6 +118,11 @@ pub trait Method: Send + Sync {
 
     /// The objects and the categories that a descriptor is most like.
     fn score(&self, descriptor: &[f32], objects: &[Arc<Trained>], categories: &[Arc<Trained>]) -> Scores;
+
+    /// The categories that one view votes for, each with its score, when an object's views are pooled.
+    fn category_ballots(&self, scores: &Scores) -> Vec<(usize, f32)> {
+        scores.categories.first().copied().into_iter().collect()
+    }
 
     /// Whether an object that scores `rival` on a view is hard to tell from the view's own, which scores `own`.
     fn is_close(&self, own: f32, rival: f32) -> bool;
@@ -89,6 +139,21 @@ pub struct Scores {
     pub category: CategoryVerdict,
     /// The chance that the first object is right.
     pub confidence: Option<f32>,
+}
+
+impl Scores {
+    /// The papers' methods answer with their best candidates, however poor.
+    fn always_naming(objects: Vec<(usize, f32)>, categories: Vec<(usize, f32)>) -> Self {
+        Self { objects, categories, doubt: None, category: CategoryVerdict::First, confidence: None }
+    }
+}
+
+/// Index and score of the highest [`CANDIDATES`], highest first.
+fn best_of(scores: impl IntoIterator<Item = f32>) -> Vec<(usize, f32)> {
+    let mut ranked: Vec<(usize, f32)> = scores.into_iter().enumerate().collect();
+    ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
+    ranked.truncate(CANDIDATES);
+    ranked
 }
 
 /// Which category a method answers with.

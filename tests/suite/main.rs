@@ -11,6 +11,8 @@ mod capture;
 mod cli;
 mod daemon;
 mod datasets;
+mod distance;
+mod eval;
 mod firmware;
 mod model;
 mod oracles;
