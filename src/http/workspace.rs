@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use super::App;
 use super::body::Body;
 use super::problem::Problem;
-use crate::library::Store;
+use crate::pipeline::Station;
 use crate::segment::{Background, Outline};
 
 /// Tracks that have gone take this many frames to be dropped.
@@ -22,14 +22,16 @@ pub(super) async fn set_background(State(app): State<App>) -> Result<StatusCode,
     // The frames that go into it were all taken after the request.
     app.live(|live| live.scene.frame >= first + 7).await?;
     let frames = app.station.recent_frames();
-    set(&app, move |store| store.set_background(Background::of(frames.iter().map(|frame| &**frame)).as_ref()))
-        .await
+    set(&app, move |station| {
+        station.store.set_background(Background::of(frames.iter().map(|frame| &**frame)).as_ref())
+    })
+    .await
 }
 
 /// Forget the background
 #[utoipa::path(delete, path = "/background", tag = "scene", responses((status = NO_CONTENT)))]
 pub(super) async fn clear_background(State(app): State<App>) -> Result<StatusCode, Problem> {
-    set(&app, |store| store.set_background(None)).await
+    set(&app, |station| station.store.set_background(None)).await
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -62,20 +64,20 @@ pub(super) async fn set_workspace(
         return Err(Problem::bad_request("corners_px has to hold from 3 to 64 pairs of pixel positions"));
     }
     let outline = Outline { corners_px, intrinsics: *app.live(|_| true).await?.frame.intrinsics() };
-    set(&app, move |store| store.set_workspace(Some(&outline))).await
+    set(&app, move |station| station.set_workspace(Some(&outline))).await
 }
 
 /// Report the whole table again
 #[utoipa::path(delete, path = "/workspace", tag = "scene", responses((status = NO_CONTENT)))]
 pub(super) async fn clear_workspace(State(app): State<App>) -> Result<StatusCode, Problem> {
-    set(&app, |store| store.set_workspace(None)).await
+    set(&app, |station| station.set_workspace(None)).await
 }
 
 async fn set(
     app: &App,
-    change: impl FnOnce(&Store) -> Result<(), crate::library::Error> + Send + 'static,
+    change: impl FnOnce(&Station) -> Result<(), crate::library::Error> + Send + 'static,
 ) -> Result<StatusCode, Problem> {
-    app.blocking(move |app| Ok(change(&app.station.store)?)).await?;
+    app.blocking(move |app| Ok(change(&app.station)?)).await?;
     app.catch_up(FRAMES_TO_FORGET).await;
     Ok(StatusCode::NO_CONTENT)
 }

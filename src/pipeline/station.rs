@@ -15,8 +15,8 @@ use super::{Events, Live, Robot};
 use crate::camera::{Camera, Health};
 use crate::frame::Frame;
 use crate::history::{self, History};
-use crate::library::{Generation, Library, Recipe, Store};
-use crate::segment::{self, Segmenter};
+use crate::library::{self, Generation, Library, Recipe, Store};
+use crate::segment::{self, Outline, Segmenter};
 use crate::turntable::Drive;
 
 /// How many of the latest frames are kept, for declaring a background.
@@ -102,6 +102,14 @@ impl Station {
         camera: &dyn Camera,
         turntable: Option<Arc<Drive>>,
     ) -> Arc<Self> {
+        let mut segmenter = Segmenter::new(settings.segment);
+        segmenter.set_outline(
+            store
+                .workspace()
+                .inspect_err(|error| tracing::warn!("the workspace is left out: {error}"))
+                .ok()
+                .flatten(),
+        );
         Arc::new(Self {
             history: History::new(store.root(), settings.history),
             store,
@@ -116,7 +124,7 @@ impl Station {
             exposure_holds: AtomicU64::new(0),
             started: Instant::now(),
             events: Events::new(),
-            segmenter: ArcSwap::from_pointee(Segmenter::new(settings.segment)),
+            segmenter: ArcSwap::from_pointee(segmenter),
             camera: watch::Sender::new(CameraState::Starting),
             library: watch::Sender::new(None),
             generation: watch::Sender::new(None),
@@ -131,6 +139,16 @@ impl Station {
             pulse: Mutex::new(Pulse { camera_asked: Instant::now(), frame_waiting_since: None }),
             recent: Mutex::default(),
         })
+    }
+
+    pub fn set_workspace(&self, outline: Option<&Outline>) -> Result<(), library::Error> {
+        self.store.set_workspace(outline)?;
+        self.segmenter.rcu(|segmenter| {
+            let mut segmenter = Segmenter::clone(segmenter);
+            segmenter.set_outline(outline.cloned());
+            segmenter
+        });
+        Ok(())
     }
 
     pub fn stop(&self) {

@@ -118,9 +118,9 @@ impl Segmenter {
         std::mem::replace(&mut self.background, grid) != self.background
     }
 
-    /// Only what stands inside it is reported. Returns whether it is a new one.
-    pub fn set_outline(&mut self, outline: Option<Outline>) -> bool {
-        std::mem::replace(&mut self.outline, outline) != self.outline
+    /// Only what stands inside it is reported.
+    pub fn set_outline(&mut self, outline: Option<Outline>) {
+        self.outline = outline;
     }
 
     /// The outline, if it was drawn for this frame's camera.

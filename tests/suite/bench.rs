@@ -1,6 +1,6 @@
 //! A fresh home for the built program, and a client for its daemon.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
@@ -141,7 +141,7 @@ impl Bench {
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_whatsit"));
         command.args(arguments).current_dir(self.0.path()).env("HOME", self.0.path()).stdin(Stdio::null());
-        ["XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "RUST_LOG"]
+        ["XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "RUST_LOG", "WHATSIT_TOKEN"]
             .iter()
             .for_each(|name| _ = command.env_remove(name));
         command
@@ -188,10 +188,29 @@ pub struct Daemon {
 pub struct Reply {
     pub status: u16,
     pub content_type: String,
+    headers: ureq::http::HeaderMap,
     pub body: Vec<u8>,
 }
 
 impl Reply {
+    /// Reads at most `most` bytes of the body.
+    fn of(response: ureq::http::Response<ureq::Body>, most: u64) -> Self {
+        let (head, content) = response.into_parts();
+        let mut reply = Self {
+            status: head.status.as_u16(),
+            content_type: String::new(),
+            headers: head.headers,
+            body: Vec::new(),
+        };
+        content.into_reader().take(most).read_to_end(&mut reply.body).unwrap();
+        Self { content_type: reply.header("content-type"), ..reply }
+    }
+
+    /// Empty if there is none.
+    pub fn header(&self, name: &str) -> String {
+        self.headers.get(name).map_or("", |value| value.to_str().unwrap()).into()
+    }
+
     pub fn text(&self) -> String {
         String::from_utf8_lossy(&self.body).into_owned()
     }
@@ -261,14 +280,12 @@ impl Daemon {
     }
 
     pub fn send(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &[u8]) -> Reply {
-        let mut response = self.open(method, path, headers, body);
-        let content_type =
-            response.headers().get("content-type").map_or("", |value| value.to_str().unwrap()).into();
-        Reply {
-            status: response.status().as_u16(),
-            content_type,
-            body: response.body_mut().read_to_vec().unwrap(),
-        }
+        Reply::of(self.open(method, path, headers, body), u64::MAX)
+    }
+
+    /// The first bytes of a stream.
+    pub fn peek(&self, path: &str) -> Reply {
+        Reply::of(self.open("GET", path, &[], &[]), 8)
     }
 
     /// A request below `/api/v1`, with no body if `body` is null.

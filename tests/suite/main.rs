@@ -4,6 +4,7 @@
 #![expect(clippy::unwrap_used, reason = "a helper that fails is a test that fails")]
 
 mod accuracy;
+mod api;
 mod bad_input;
 mod bench;
 mod cameras;
