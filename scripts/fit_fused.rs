@@ -19,7 +19,8 @@ fn main() -> anyhow::Result<()> {
         let label = files.label.clone().context("a view is not named as the Washington layout has it")?;
         let height =
             [1, 2, 4].iter().position(|&video| video == label.video).context("videos are 1, 2 and 4")?;
-        let specimen = || Specimen { category: label.category, views: Default::default() };
+        let specimen =
+            || Specimen { category: label.category.unwrap_or_default(), views: Default::default() };
         specimens.entry(label.instance).or_insert_with(specimen).views[height].push(files.load()?);
     }
     let fitted = Fitted::fit(&specimens.into_values().collect::<Vec<_>>(), &model);

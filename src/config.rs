@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use crate::library::{MethodName, Recipe};
 use crate::methods::{CovarianceSettings, DistanceSettings};
-use crate::{camera, formats, history, http, model, pipeline, segment, turntable};
+use crate::{camera, fleet, formats, history, http, model, pipeline, segment, turntable};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -25,6 +25,7 @@ pub struct Config {
     pub server: http::Settings,
     pub robot: Option<pipeline::Robot>,
     pub history: history::Settings,
+    pub fleet: Option<fleet::Settings>,
     pub camera: camera::Settings,
     pub turntable: turntable::Settings,
     pub model: model::Settings,
@@ -67,6 +68,7 @@ impl Config {
             [config.data.as_mut(), Some(&mut config.model.folder), recording, config.camera.driver.as_mut()]
                 .into_iter()
                 .flatten()
+                .chain(config.fleet.iter_mut().flat_map(fleet::Settings::paths_mut))
         {
             *named = match (named.strip_prefix("~"), dirs::home_dir()) {
                 (Ok(rest), Some(home)) => home.join(rest),

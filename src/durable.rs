@@ -24,6 +24,17 @@ pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     publish(draft_of(path, bytes)?, path)
 }
 
+/// [`replace`] for many files.
+pub fn replace_all(files: &[(PathBuf, Vec<u8>)]) -> io::Result<()> {
+    let drafts: Vec<_> = files
+        .iter()
+        .map(|(path, bytes)| Ok(draft_of(path, bytes)?.into_temp_path()))
+        .collect::<io::Result<_>>()?;
+    sync_all(&drafts.iter().map(|draft| draft.to_path_buf()).collect::<Vec<_>>())?;
+    drafts.into_iter().zip(files).try_for_each(|(draft, (path, _))| draft.persist(path))?;
+    sync_all(&files.iter().map(|(path, _)| folder_of(path).into()).collect::<Vec<_>>())
+}
+
 /// Creates or replaces a file that can be made again. Readers see it whole, but a power cut may spoil it.
 pub fn replace_unsynced(path: &Path, bytes: &[u8]) -> io::Result<()> {
     draft_of(path, bytes)?.persist(path).map(drop).map_err(Into::into)

@@ -35,6 +35,7 @@ pub fn calibrate(
         return Err(MotionError::Calibration("this platter has no motor to calibrate"));
     }
     let mut cutter = Cutter::new(Default::default(), None);
+    cutter.may_be_cut_off = true;
     let mut look = |frame: Frame| {
         let cutout = cutter.cut(&frame).map_err(MotionError::NoObject)?;
         Ok::<_, MotionError>((Patch::of(&cutout.view), axis_of(&cutout.stand)))

@@ -31,6 +31,8 @@ pub struct Cutter {
     pub empty_platter: Option<RgbImage>,
     /// From the latest frame that showed a table.
     pub tripod: Option<Tripod>,
+    /// A part of the object will do.
+    pub may_be_cut_off: bool,
 }
 
 impl Cutter {
@@ -42,6 +44,7 @@ impl Cutter {
             clean_depth: None,
             empty_platter,
             tripod: None,
+            may_be_cut_off: false,
         }
     }
 
@@ -90,12 +93,9 @@ impl Cutter {
         complete::add_what_has_no_depth(&mut mask, frame, &stand, self.empty_platter.as_ref());
         let view = frame.masked(&mask).map_err(|_| LeftOut::EmptyPlatter)?;
         let (bbox, [width, height]) = (view.bbox_px(), mask.size());
-        if is_cut_off
-            || bbox.x == 0
-            || bbox.y == 0
-            || bbox.columns().end == width
-            || bbox.rows().end == height
-        {
+        let is_at_edge =
+            bbox.x == 0 || bbox.y == 0 || bbox.columns().end == width || bbox.rows().end == height;
+        if (is_cut_off || is_at_edge) && !self.may_be_cut_off {
             Err(LeftOut::CutOff)
         } else if view.mask().count() < 2 * MIN_POINTS {
             Err(LeftOut::TooSmall)

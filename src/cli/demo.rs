@@ -56,7 +56,8 @@ pub(super) fn run(
             (secs - std::mem::replace(last_secs, secs)) * f32::from(watched.status().state != State::Moving);
         show::turned_at(*show_secs, angle.degrees() as f32)
     });
-    serve(context, daemon, store, Box::new(camera), Some(drive), listener)
+    // Simulated objects have no place in a shared library.
+    serve(context, daemon, store, Box::new(camera), Some(drive), None, listener)
 }
 
 fn simulated_drive(angle: &Angle, degrees_per_second: f64) -> anyhow::Result<Drive> {

@@ -12,6 +12,7 @@ mod manual;
 mod model;
 mod objects;
 mod output;
+mod packs;
 mod record;
 mod rig;
 mod segment;
@@ -19,6 +20,7 @@ mod serve;
 mod status;
 mod teach;
 mod turntable;
+mod worker;
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
@@ -56,6 +58,8 @@ enum Command {
     Demo(demo::Arguments),
     /// Run the daemon, with its dashboard and its API
     Serve(serve::Arguments),
+    /// Answer for the stations of a fleet that lack the model
+    Worker(MethodFlags),
     /// Ask the running daemon about its camera, turntable, library and model
     Status,
     /// Take views of an object on the turntable, and learn it
@@ -71,7 +75,7 @@ enum Command {
     Segment(segment::Arguments),
     /// Run the experiments of the papers on a dataset
     Eval(Box<eval::Arguments>),
-    /// List, show, rename and remove taught objects
+    /// List, show, rename, remove, export and import taught objects
     #[command(subcommand)]
     Objects(objects::Command),
     /// Declare what a camera sees to be background, or undo that
@@ -151,6 +155,8 @@ fn scan_all(paths: &[PathBuf], output: &Output) -> anyhow::Result<Vec<Input>> {
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "warn,whatsit=info".into());
+    // The client of NATS would log credentials at its lower levels, and every retry at its higher ones.
+    let filter = filter.add_directive("async_nats=off".parse().expect("the directive is valid"));
     tracing_subscriber::fmt()
         .with_env_filter(filter)
         .with_writer(std::io::stderr)
@@ -195,6 +201,7 @@ fn run(Cli { data, config, json, command }: Cli) -> anyhow::Result<()> {
     match command {
         Command::Demo(arguments) => demo::run(&context, &arguments, is_data_named),
         Command::Serve(arguments) => serve::run(&context, &arguments),
+        Command::Worker(flags) => worker::run(&context, &flags),
         Command::Status => status::run(&context),
         Command::Capture(arguments) => capture::run(&context, &arguments),
         Command::Dataset(command) => dataset::run(&context, command),

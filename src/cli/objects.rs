@@ -18,6 +18,14 @@ pub(super) enum Command {
         #[arg(long)]
         method: Option<MethodName>,
     },
+    /// Write objects as packs, one .safetensors file each, for another station
+    Export(super::packs::Export),
+    /// Add objects from packs. Nothing is overwritten
+    Import {
+        /// Packs, or folders of them
+        #[arg(required = true, value_name = "PATH")]
+        paths: Vec<std::path::PathBuf>,
+    },
     /// Give an object another name, another category, or both
     Rename {
         /// Its name or its id
@@ -48,6 +56,17 @@ struct Details<'a> {
     key_views: Option<Vec<ViewKey>>,
 }
 
+fn views_of(object: &Summary) -> String {
+    match object.views_elsewhere {
+        0 => object.views.to_string(),
+        elsewhere => format!(
+            "{} and {elsewhere} elsewhere{}",
+            object.views,
+            if object.needs_views { ", which it needs" } else { "" }
+        ),
+    }
+}
+
 fn key_views(
     context: &Context,
     store: &Store,
@@ -71,7 +90,7 @@ pub(super) fn run(context: &Context, command: Command) -> anyhow::Result<()> {
                 [
                     object.name.to_string(),
                     or_dash(object.category.as_ref()),
-                    object.views.to_string(),
+                    views_of(object),
                     object.id.to_string(),
                 ]
             };
@@ -90,7 +109,7 @@ pub(super) fn run(context: &Context, command: Command) -> anyhow::Result<()> {
                 ("id", object.id.to_string()),
                 ("revision", object.revision.to_string()),
                 ("created", format!("{:.0}", jiff::Timestamp::try_from(object.created)?)),
-                ("views", object.views.len().to_string()),
+                ("views", views_of(&object.summary())),
                 ("folder", folder.clone()),
                 ("key views", marked),
             ];
@@ -100,6 +119,8 @@ pub(super) fn run(context: &Context, command: Command) -> anyhow::Result<()> {
                 text,
             )?;
         }
+        Command::Export(arguments) => super::packs::export(context, &arguments)?,
+        Command::Import { paths } => super::packs::import(context, &paths)?,
         Command::Rename { object, new_name, category, no_category } => {
             let old = store.find(&object)?;
             let new = store.edit(

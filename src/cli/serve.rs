@@ -7,6 +7,7 @@ use clap::Args;
 use super::rig::{Rig, RigFlags};
 use super::{Context, MethodFlags, Usage};
 use crate::camera::Camera;
+use crate::fleet::{self, Fleet, Role};
 use crate::library::{Library, Store};
 use crate::pipeline::{Pipeline, Station};
 use crate::turntable::Drive;
@@ -48,7 +49,15 @@ impl DaemonFlags {
 pub(super) fn run(context: &Context, Arguments { rig, daemon }: &Arguments) -> anyhow::Result<()> {
     let (rig, store) = (Rig::new(context, rig), context.store()?);
     let (camera, turntable) = (rig.own_camera()?, rig.own_turntable(&store)?);
-    serve(context, daemon, store, camera, turntable.map(Arc::new), daemon.bind(context)?)
+    serve(
+        context,
+        daemon,
+        store,
+        camera,
+        turntable.map(Arc::new),
+        context.config.fleet.as_ref(),
+        daemon.bind(context)?,
+    )
 }
 
 /// Runs the daemon until it is told to stop.
@@ -58,6 +67,7 @@ pub(super) fn serve(
     store: Store,
     camera: Box<dyn Camera>,
     turntable: Option<Arc<Drive>>,
+    fleet: Option<&fleet::Settings>,
     listener: TcpListener,
 ) -> anyhow::Result<()> {
     let recipe = context.recipe(&flags.method);
@@ -72,9 +82,11 @@ pub(super) fn serve(
         Err(error) => tracing::warn!("commands will not find this daemon: {error}"),
     }
     let station = Station::new(store, recipe, context.config.station(), &*camera, turntable);
-    let pipeline = Pipeline::start(&station, camera, library)?;
+    let mut pipeline = Pipeline::start(&station, camera, library)?;
+    let fleet =
+        fleet.map(|settings| Fleet::join(settings, Role::Station, &station, &mut pipeline)).transpose()?;
     let url = format!("http://{}", listener.local_addr()?);
-    http::serve(&station, listener, &context.config.server, || {
+    http::serve(&station, listener, &context.config.server, fleet, || {
         tracing::info!(instruction_set = simd::name(), data = %station.store.root().display(), "listening on {url}");
         let _ = context
             .output

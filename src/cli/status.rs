@@ -26,5 +26,13 @@ pub(super) fn run(context: &Context) -> anyhow::Result<()> {
         row("library", format!("{objects}, {}", text(&status["library"]["method"]))),
         row("model", text(&status["model"]["name"])),
     ];
-    Ok(context.output.either(&status, table(["PART", "WHAT", "STATE"], rows))?)
+    let fleet = &status["fleet"];
+    let counts = format!(
+        "{} unsent, {} clashes, answered by the {}",
+        fleet["pending"],
+        fleet["clashes"],
+        text(&fleet["answered_by"])
+    );
+    let fleet = fleet.is_object().then(|| row("fleet", format!("{}: {counts}", text(&fleet["station"]))));
+    Ok(context.output.either(&status, table(["PART", "WHAT", "STATE"], rows.into_iter().chain(fleet)))?)
 }

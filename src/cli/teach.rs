@@ -134,7 +134,9 @@ fn group(inputs: Vec<Input>, arguments: &Arguments) -> anyhow::Result<BTreeMap<N
         };
         let (name, category) = match (&arguments.name, label) {
             (Some(name), _) => (name.clone(), None),
-            (None, Some(label)) => (label.instance.parse()?, Some(label.category.parse()?)),
+            (None, Some(label)) => {
+                (label.instance.parse()?, label.category.as_deref().map(str::parse).transpose()?)
+            }
             (None, None) => anyhow::bail!(Usage(format!(
                 "{} does not say which object it shows; give --name",
                 input.source().display()

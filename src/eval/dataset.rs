@@ -109,8 +109,9 @@ impl Dataset {
             self.without_mask += 1;
             return;
         }
-        if self.categories.last() != Some(&label.category) {
-            self.categories.push(label.category.clone());
+        let category = label.category.as_deref().unwrap_or("(none)");
+        if self.categories.last().is_none_or(|last| last != category) {
+            self.categories.push(category.into());
         }
         if self.objects.last() != Some(&label.instance) {
             self.objects.push(label.instance.clone());

@@ -10,7 +10,7 @@ pub mod washington;
 
 use std::path::{Path, PathBuf};
 
-pub use scan::{Input, scan, scan_frames};
+pub use scan::{Input, files_ending_in, scan, scan_frames};
 
 /// A fault, and the file or folder that has it.
 #[derive(Debug, thiserror::Error)]
@@ -54,6 +54,8 @@ pub enum Fault {
     NoFrames,
     #[error("{0}")]
     List(String),
+    #[error("there is no {0} file here")]
+    NoFiles(&'static str),
     #[error("it is no PNG or JPEG, and as a raw image it needs `width` and `height` in the camera's JSON")]
     RawWithoutSize,
     #[error("a raw image of {}×{} has {expected} bytes, but this has {found}", size_px[0], size_px[1])]

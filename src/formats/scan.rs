@@ -45,6 +45,22 @@ pub fn scan_frames(path: &Path) -> Result<Vec<FrameFiles>, Error> {
     if frames.is_empty() { Err(Fault::NoFrames).at(path) } else { Ok(frames) }
 }
 
+/// `path` itself if it is a file, or else the files below it whose names end in `suffix`, in any letter case.
+pub fn files_ending_in(path: &Path, suffix: &'static str) -> Result<Vec<PathBuf>, Error> {
+    if !path.metadata().at(path)?.is_dir() {
+        return Ok(vec![path.into()]);
+    }
+    let entries = WalkDir::new(path)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(|entry| entry.depth() == 0 || !is_stray(entry.file_name()));
+    let mut files: Vec<PathBuf> = entries
+        .map(|entry| Ok(entry.map_err(std::io::Error::from).at(path)?.into_path()))
+        .collect::<Result<_, Error>>()?;
+    files.retain(|file| folded_name(file).ends_with(suffix) && file.is_file());
+    if files.is_empty() { Err(Fault::NoFiles(suffix)).at(path) } else { Ok(files) }
+}
+
 fn scan_tree(root: &Path) -> Result<Vec<Input>, Error> {
     if let Some(recording) = recording_around(root) {
         return Listing::of(&recording)?.frames();
@@ -144,7 +160,7 @@ impl Listing {
         let named = |label: Label| match &sidecar {
             Some(Sidecar { name, category, .. }) => Label {
                 instance: name.to_string(),
-                category: category.as_ref().map(ToString::to_string).unwrap_or_default(),
+                category: category.as_ref().map(ToString::to_string),
                 ..label
             },
             None => label,

@@ -1,8 +1,6 @@
 //! Users' text in a CSV file.
 
-use std::borrow::Cow;
-
 /// A spreadsheet would run a cell that begins like a formula, unless an apostrophe comes first.
-pub fn text_cell(text: &str) -> Cow<'_, str> {
-    if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}").into() } else { text.into() }
+pub fn text_cell(text: &str) -> String {
+    if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text.into() }
 }

@@ -71,7 +71,8 @@ pub struct ViewFiles {
 /// The parts of `<category>_<n>_<video>_<frame>`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Label {
-    pub category: String,
+    /// Only a [`Sidecar`] can say that there is none.
+    pub category: Option<String>,
     /// `<category>_<n>`.
     pub instance: String,
     pub video: u32,
@@ -85,7 +86,7 @@ impl Label {
         let (frame, video) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
         let number = parts.next().filter(|number| number.parse::<u32>().is_ok())?;
         let category = parts.next().filter(|category| !category.is_empty())?;
-        Some(Self { category: category.into(), instance: format!("{category}_{number}"), video, frame })
+        Some(Self { category: Some(category.into()), instance: format!("{category}_{number}"), video, frame })
     }
 }
 
@@ -134,7 +135,7 @@ mod tests {
         #[test]
         fn names_parse_from_the_right(category in "[a-z0-9_]{1,12}", n in 1..99u32, video: u32, frame: u32) {
             let label = Label::parse(&format!("{category}_{n}_{video}_{frame}")).unwrap();
-            prop_assert_eq!(label, Label { instance: format!("{category}_{n}"), category, video, frame });
+            prop_assert_eq!(label, Label { instance: format!("{category}_{n}"), category: Some(category), video, frame });
         }
 
         #[test]

@@ -4,41 +4,26 @@ use std::net::SocketAddr;
 
 use serde::Deserialize;
 
+use crate::secret::Secret;
+
 const SHORTEST_TOKEN: usize = 16;
 
-/// A secret, which no log shows.
-#[derive(Clone, PartialEq, Deserialize)]
-#[serde(transparent)]
-pub struct Token(String);
-
-impl std::fmt::Debug for Token {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.write_str("Token")
-    }
+pub(super) fn is_token(token: &Secret, given: &str) -> bool {
+    // Hashes are compared in constant time.
+    blake3::hash(token.reveal().as_bytes()) == blake3::hash(given.trim().as_bytes())
 }
 
-impl Token {
-    pub fn reveal(&self) -> &str {
-        self.0.trim()
-    }
-
-    pub(super) fn is(&self, other: &str) -> bool {
-        // Hashes are compared in constant time.
-        blake3::hash(self.reveal().as_bytes()) == blake3::hash(other.trim().as_bytes())
-    }
-
-    /// The name and the value of the cookie that stands for it. Cookies ignore ports, so each token has its own name.
-    pub(super) fn cookie(&self) -> (String, Self) {
-        let derived = |purpose: &str| hex::encode(blake3::derive_key(purpose, self.reveal().as_bytes()));
-        (format!("whatsit_{}", &derived("whatsit cookie name")[..8]), Self(derived("whatsit cookie value")))
-    }
+/// The name and the value of the cookie that stands for a token. Cookies ignore ports, so each token has its own name.
+pub(super) fn cookie_for(token: &Secret) -> (String, Secret) {
+    let derived = |purpose: &str| hex::encode(blake3::derive_key(purpose, token.reveal().as_bytes()));
+    (format!("whatsit_{}", &derived("whatsit cookie name")[..8]), derived("whatsit cookie value").into())
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub listen: SocketAddr,
-    token: Option<Token>,
+    token: Option<Secret>,
     /// Other sites whose pages may call.
     pub origins: Vec<String>,
     /// Other names by which this machine is called.
@@ -53,17 +38,17 @@ impl Default for Settings {
 
 impl Settings {
     /// `WHATSIT_TOKEN` comes before the config.
-    pub fn token(&self) -> Option<Token> {
+    pub fn token(&self) -> Option<Secret> {
         std::env::var("WHATSIT_TOKEN")
             .ok()
             .filter(|token| !token.is_empty())
-            .map(Token)
+            .map(Secret::from)
             .or(self.token.clone())
     }
 
     /// Refuses what would show the camera to anyone who asks.
     pub fn check(&self, address: SocketAddr) -> Result<(), String> {
-        let is_sound = |token: &Token| {
+        let is_sound = |token: &Secret| {
             token.reveal().len() >= SHORTEST_TOKEN
                 && token.reveal().bytes().all(|byte| byte.is_ascii_graphic())
         };

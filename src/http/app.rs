@@ -9,6 +9,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use super::guard::Guard;
 use super::problem::Problem;
 use super::{captures, model, picture, recordings, tracks};
+use crate::fleet::Fleet;
 use crate::library::{Library, Store};
 use crate::pipeline::{Station, background_pool};
 
@@ -22,6 +23,7 @@ const MAX_FRAME_STREAMS: usize = 4;
 pub(super) struct App {
     pub station: Arc<Station>,
     pub guard: Arc<Guard>,
+    pub fleet: Option<Arc<Fleet>>,
     pub uploads: Arc<Semaphore>,
     pub upload_queue: Arc<Semaphore>,
     streams: Arc<Semaphore>,
@@ -36,7 +38,7 @@ pub(super) struct App {
 }
 
 impl App {
-    pub fn new(station: Arc<Station>, guard: Guard) -> Self {
+    pub fn new(station: Arc<Station>, guard: Guard, fleet: Option<Arc<Fleet>>) -> Self {
         let [uploads, upload_queue, streams, frame_streams] =
             [MAX_UPLOADS, MAX_UPLOADS + MAX_WAITING_UPLOADS, MAX_STREAMS, MAX_FRAME_STREAMS]
                 .map(|permits| Arc::new(Semaphore::new(permits)));
@@ -45,6 +47,7 @@ impl App {
         Self {
             station,
             guard: guard.into(),
+            fleet,
             uploads,
             upload_queue,
             streams,

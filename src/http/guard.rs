@@ -11,12 +11,13 @@ use serde::Deserialize;
 use tower_http::cors::{AllowHeaders, AllowMethods, CorsLayer};
 
 use super::App;
-use super::access::{Settings, Token};
+use super::access::{Settings, cookie_for, is_token};
 use super::body::Body;
 use super::problem::Problem;
+use crate::secret::Secret;
 
 pub(super) struct Guard {
-    token: Option<Token>,
+    token: Option<Secret>,
     /// In lower case, without a final slash.
     origins: Vec<String>,
     hosts: Vec<String>,
@@ -101,15 +102,15 @@ impl Guard {
     fn is_signed_in(&self, headers: &HeaderMap) -> bool {
         let Some(token) = &self.token else { return true };
         let texts = |name| headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
-        let (cookie_name, cookie_value) = token.cookie();
+        let (cookie_name, cookie_value) = cookie_for(token);
         let mut bearers = texts(header::AUTHORIZATION)
             .filter_map(|value| value.split_once(' '))
             .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
         let mut cookies = texts(header::COOKIE)
             .flat_map(|cookies| cookies.split(';'))
             .filter_map(|cookie| cookie.trim().split_once('='));
-        bearers.any(|(_, given)| token.is(given))
-            || cookies.any(|(name, value)| name == cookie_name && cookie_value.is(value))
+        bearers.any(|(_, given)| is_token(token, given))
+            || cookies.any(|(name, value)| name == cookie_name && is_token(&cookie_value, value))
     }
 }
 
@@ -141,8 +142,8 @@ pub(super) struct SignIn {
     token: String,
 }
 
-fn set_cookie(token: Option<&Token>, age_secs: u32) -> Response {
-    let cookie = token.map(Token::cookie).map(|(name, value)| {
+fn set_cookie(token: Option<&Secret>, age_secs: u32) -> Response {
+    let cookie = token.map(cookie_for).map(|(name, value)| {
         let value = if age_secs == 0 { "" } else { value.reveal() };
         [(
             header::SET_COOKIE,
@@ -156,7 +157,7 @@ fn set_cookie(token: Option<&Token>, age_secs: u32) -> Response {
 #[utoipa::path(post, path = "/session", tag = "daemon", request_body = SignIn, security(), responses((status = NO_CONTENT)))]
 pub(super) async fn sign_in(State(app): State<App>, Body(SignIn { token }): Body<SignIn>) -> Response {
     match &app.guard.token {
-        Some(own) if !own.is(&token) => refusal("that is not the daemon's token").into_response(),
+        Some(own) if !is_token(own, &token) => refusal("that is not the daemon's token").into_response(),
         own => set_cookie(own.as_ref(), 30 * 86_400),
     }
 }

@@ -6,6 +6,7 @@ mod body;
 mod captures;
 mod dashboard;
 mod events;
+mod fleet;
 mod guard;
 mod images;
 mod model;
@@ -33,8 +34,9 @@ use axum::serve::ListenerExt;
 use sd_notify::NotifyState;
 use tokio::signal::unix::{SignalKind, signal};
 
-pub use access::{Settings, Token};
+pub use access::Settings;
 
+use crate::fleet::Fleet;
 use crate::pipeline::Station;
 use app::App;
 
@@ -48,6 +50,7 @@ pub fn serve(
     station: &Arc<Station>,
     listener: TcpListener,
     settings: &Settings,
+    fleet: Option<Arc<Fleet>>,
     on_ready: impl FnOnce(),
 ) -> std::io::Result<()> {
     let runtime = tokio::runtime::Builder::new_multi_thread()
@@ -55,7 +58,7 @@ pub fn serve(
         .thread_name("http")
         .enable_all()
         .build()?;
-    let app = App::new(station.clone(), guard::Guard::new(settings, listener.local_addr()?));
+    let app = App::new(station.clone(), guard::Guard::new(settings, listener.local_addr()?), fleet);
     let outcome = runtime.block_on(async {
         let (mut terminate, mut interrupt) =
             (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);

@@ -170,7 +170,9 @@ pub(super) async fn cancel_recording(
 
 /// Every frame, raw, as a driver would send it
 #[utoipa::path(get, path = "/camera/frames", tag = "recording", responses((status = OK, body = Binary, content_type = "application/octet-stream")))]
-pub(super) async fn stream_frames(State(app): State<App>) -> Result<Body, Problem> {
+pub(super) async fn stream_frames(
+    State(app): State<App>,
+) -> Result<impl axum::response::IntoResponse, Problem> {
     let permit = app
         .frame_streams
         .clone()
@@ -199,8 +201,7 @@ pub(super) async fn stream_frames(State(app): State<App>) -> Result<Body, Proble
             let _ = sender.blocking_send(report.write(&mut bytes).map(|()| bytes));
         }
     });
-    Ok(Body::from_stream(
-        futures_util::stream::poll_fn(move |context| receiver.poll_recv(context))
-            .take_until(stopped(app.station)),
-    ))
+    let reports = futures_util::stream::poll_fn(move |context| receiver.poll_recv(context))
+        .take_until(stopped(app.station));
+    Ok(([(axum::http::header::CONTENT_TYPE, "application/octet-stream")], Body::from_stream(reports)))
 }

@@ -9,8 +9,8 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::{
-    App, MAX_UPLOAD_BYTES, captures, dashboard, events, guard, model, objects, packs, picture, problem,
-    recordings, review, scene, sightings, status, tracks, turntable, upload, workspace,
+    App, MAX_UPLOAD_BYTES, captures, dashboard, events, fleet, guard, model, objects, packs, picture,
+    problem, recordings, review, scene, sightings, status, tracks, turntable, upload, workspace,
 };
 
 #[derive(utoipa::OpenApi)]
@@ -49,6 +49,8 @@ fn api() -> OpenApiRouter<App> {
         .routes(routes!(objects::restore))
         .routes(routes!(packs::export_object))
         .routes(routes!(packs::import_object))
+        .routes(routes!(fleet::get_fleet))
+        .routes(routes!(fleet::dismiss_clash))
         .routes(routes!(review::list_review))
         .routes(routes!(review::dismiss_group))
         .routes(routes!(review::teach_group))
@@ -109,13 +111,15 @@ async fn get_description() -> impl axum::response::IntoResponse {
 
 pub(super) fn router(app: App) -> Router {
     let (guarded, open, _) = parts();
-    guarded
-        .layer(middleware::from_fn_with_state(app.clone(), guard::require_token))
-        .merge(open)
-        .layer(DefaultBodyLimit::max(MAX_UPLOAD_BYTES))
-        .layer(middleware::map_response(problem::for_every_error))
-        .layer(app.guard.cors())
-        .layer(middleware::from_fn_with_state(app.clone(), guard::require_own_site))
-        .layer(middleware::map_response(guard::add_headers))
-        .with_state(app)
+    open.merge(
+        guarded
+            .fallback(async || axum::http::StatusCode::NOT_FOUND)
+            .layer(middleware::from_fn_with_state(app.clone(), guard::require_token)),
+    )
+    .layer(DefaultBodyLimit::max(MAX_UPLOAD_BYTES))
+    .layer(middleware::map_response(problem::for_every_error))
+    .layer(app.guard.cors())
+    .layer(middleware::from_fn_with_state(app.clone(), guard::require_own_site))
+    .layer(middleware::map_response(guard::add_headers))
+    .with_state(app)
 }

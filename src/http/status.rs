@@ -22,6 +22,8 @@ pub(super) struct Status {
     turntable: Option<crate::turntable::Status>,
     library: Library,
     model: ModelStatus,
+    /// Null unless the config has a `[fleet]` table.
+    fleet: Option<crate::fleet::Status>,
     has_background: bool,
     /// Whether callers have to sign in.
     needs_token: bool,
@@ -44,7 +46,6 @@ struct Library {
     /// `ready`, `learning` or `failed`.
     state: &'static str,
     reason: Option<String>,
-    #[schema(value_type = String)]
     method: MethodName,
     objects: usize,
     categories: usize,
@@ -94,6 +95,7 @@ pub(super) async fn get_status(State(app): State<App>) -> Json<Status> {
         turntable: station.turntable.as_ref().map(|drive| drive.status()),
         library,
         model: app.model_status(),
+        fleet: app.fleet.as_ref().map(|fleet| fleet.status()),
         needs_token: app.needs_token(),
         has_background: station.segmenter.load().has_background(),
     })

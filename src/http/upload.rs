@@ -16,7 +16,7 @@ use super::problem::Problem;
 use super::{App, MAX_UPLOAD_BYTES};
 use crate::formats::{Fault, recording};
 use crate::frame::Frame;
-use crate::pipeline::{Answer, Scene, classify_frame};
+use crate::pipeline::{Answer, Scene, classify_frame_with};
 
 const PARTS: [&str; 3] = ["rgb", "depth", "camera"];
 const UPLOAD_TIME: Duration = Duration::from_secs(20);
@@ -44,7 +44,7 @@ pub(super) async fn classify(State(app): State<App>, form: Multipart) -> Result<
         let (_turn, mut segmenter) = (turn, crate::segment::Segmenter::clone(&app.station.segmenter.load()));
         // The workspace was drawn for the daemon's own picture.
         segmenter.set_outline(None);
-        Ok(Json(classify_frame(&upload.decode()?, &segmenter, &library)))
+        Ok(Json(classify_frame_with(&upload.decode()?, &segmenter, &library, app.station.assistant())))
     })
     .await
 }

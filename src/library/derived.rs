@@ -49,7 +49,19 @@ impl Derived<'_> {
         let mut hasher = blake3::Hasher::new();
         hasher.update(self.method.version().as_bytes());
         object.views.iter().for_each(|key| _ = hasher.update(key.as_bytes()));
+        object
+            .pack
+            .iter()
+            .filter(|_| object.is_learned_from_pack(self.method))
+            .for_each(|pack| _ = hasher.update(pack.id.as_bytes()));
         hasher.finalize()
+    }
+
+    /// The dictionaries of the object's pack, if the method starts from them.
+    fn packed(&self, object: &Object) -> Option<Trained> {
+        object
+            .is_learned_from_pack(self.method)
+            .then(|| self.store.kept_pack(object)?.dictionaries.remove(self.method.name()))?
     }
 
     /// The origin of each of some classes, given their own. For a contrastive method it takes in all the others.
@@ -64,7 +76,11 @@ impl Derived<'_> {
     }
 
     pub fn stored_object(&self, object: &Object, origin: Origin) -> Option<Trained> {
-        read(&self.object_path(object), origin)
+        object
+            .is_as_packed()
+            .then(|| self.packed(object))
+            .flatten()
+            .or_else(|| read(&self.object_path(object), origin))
     }
 
     /// Learns all of `rivals`, each from where its file has it. `None` for one that has no usable view.
@@ -116,8 +132,19 @@ impl Derived<'_> {
 
     /// `None` if none of the object's views can be used.
     pub fn train_object(&self, object: &Object, origin: Origin) -> Result<Option<Trained>, Error> {
-        let Described { descriptors, is_whole, .. } = self.describe(object)?;
-        let trained = (!descriptors.is_empty()).then(|| self.method.train_object(&descriptors));
+        let Described { keys, descriptors, is_whole } = self.describe(object)?;
+        let trained = match self.packed(object).zip(object.pack.as_ref()) {
+            Some((learned, pack)) => {
+                let new: Vec<_> = keys
+                    .iter()
+                    .zip(descriptors)
+                    .filter(|(key, _)| !pack.views.contains(key))
+                    .map(|(_, descriptor)| descriptor)
+                    .collect();
+                Some(if new.is_empty() { learned } else { self.method.extend(&learned, &new) })
+            }
+            None => (!descriptors.is_empty()).then(|| self.method.train_object(&descriptors)),
+        };
         if let Some(trained) = trained.as_ref().filter(|_| is_whole) {
             write(&self.object_path(object), origin, trained);
         }
@@ -128,12 +155,13 @@ impl Derived<'_> {
         read(&self.category_path(name), origin)
     }
 
+    /// `None` if the method needs views for it, and its members have none here.
     pub fn train_category(
         &self,
         name: &Name,
         members: &[(&Object, &Trained)],
         origin: Origin,
-    ) -> Result<Trained, Error> {
+    ) -> Result<Option<Trained>, Error> {
         let quiet = Derived { progress: &Muted(self.progress), ..*self };
         let descriptors_of = |object: &Object| match self.method.categories_need_views() {
             true => quiet.describe(object).map(|described| described.descriptors),
@@ -147,11 +175,11 @@ impl Derived<'_> {
             .map(|((_, trained), descriptors)| Member { trained, descriptors })
             .collect();
         if self.method.categories_need_views() && descriptors.iter().all(Vec::is_empty) {
-            return Err(Error::Changed);
+            return Ok(None);
         }
         let trained = self.method.train_category(&members);
         write(&self.category_path(name), origin, &trained);
-        Ok(trained)
+        Ok(Some(trained))
     }
 
     fn describe(&self, object: &Object) -> Result<Described, Error> {
@@ -188,7 +216,7 @@ impl Derived<'_> {
             });
             write(&path, origin, &file.collect());
         }
-        if keyed.is_empty() {
+        if keyed.is_empty() && !object.lacks_views() {
             tracing::warn!(
                 "{:?} has no usable view, so it cannot be recognised; teach it again",
                 object.name.as_str()

@@ -1,6 +1,6 @@
 //! Objects leave and enter the data folder as packs.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -34,8 +34,7 @@ pub struct Imported {
 }
 
 pub(super) fn is_current(version: &str) -> bool {
-    version.replace("-dinov2", "") == crate::methods::Fused::new(None).version()
-        || version == crate::methods::Covariance::default().version()
+    crate::methods::reader_of(version).is_some()
 }
 
 /// The methods whose objects are independent, and so go in a pack. `loaded` saves loading the model again.
@@ -54,15 +53,9 @@ impl Store {
         with_views: bool,
     ) -> Result<Pack, Error> {
         let Object { id, created, .. } = *object;
-        let header = Header {
-            id,
-            name: object.name.clone(),
-            category: object.category.clone(),
-            created,
-            methods: BTreeMap::new(),
-        };
-        let mut pack =
-            Pack { header, dictionaries: BTreeMap::new(), keys: object.all_views(), views: Vec::new() };
+        let header =
+            Header { category: object.category.clone(), created, ..Header::new(id, object.name.clone()) };
+        let mut pack = Pack { keys: object.all_views(), ..Pack::empty(header) };
         // What it came with may be more than this station can make, as with a model that it lacks.
         if let Some(kept) = self.kept_pack(object).filter(|_| object.is_as_packed()) {
             (pack.header.methods, pack.dictionaries) = (kept.header.methods, kept.dictionaries);
@@ -93,8 +86,12 @@ impl Store {
     /// Adds a pack's object. Nothing that is in the library is overwritten.
     pub fn import(&self, mut pack: Pack) -> Result<Imported, Error> {
         let views = std::mem::take(&mut pack.views);
+        pack.header.fleet.take();
         if views.is_empty() && !pack.header.methods.values().any(|version| is_current(version)) {
             return Err(Flaw::Outdated(Vec::from_iter(pack.header.methods.into_values()).join(", ")).into());
+        }
+        if views.is_empty() && pack.keys.is_empty() {
+            return Err(Flaw::Content("it names no view".into()).into());
         }
         let (header, mut old) = (&pack.header, None);
         let taught = self.write_views(&views, |writer| {
@@ -153,11 +150,7 @@ impl Store {
 
     /// Each has a name of its own, so that replacing the object's record replaces both at once.
     fn keep_pack(&self, pack: &Pack) -> Result<PackRecord, Error> {
-        let record = PackRecord {
-            id: Uuid::new_v4(),
-            views: pack.keys.clone(),
-            versions: pack.header.methods.values().cloned().collect(),
-        };
+        let record = PackRecord::new(pack, pack.keys.clone());
         let (folder, path) = (self.object_folder(pack.header.id), self.pack_path(pack.header.id, record.id));
         fs::create_dir_all(&folder)
             .and_then(|()| durable::replace(&path, &pack.to_bytes()))
@@ -179,7 +172,7 @@ impl Store {
         stale.for_each(|file| _ = fs::remove_file(file.path()));
     }
 
-    fn pack_path(&self, object: Uuid, pack: Uuid) -> PathBuf {
+    pub(super) fn pack_path(&self, object: Uuid, pack: Uuid) -> PathBuf {
         self.object_folder(object).join(format!("pack-{pack}.safetensors"))
     }
 }

@@ -50,6 +50,11 @@ impl Store {
         self.claim(MOTOR, b"")
     }
 
+    /// For the process that shares this folder with a fleet. `None` if another one does.
+    pub fn claim_fleet(&self) -> Result<Option<Claim>, Error> {
+        self.claim("fleet.lock", b"")
+    }
+
     pub fn is_motor_claimed(&self) -> bool {
         self.is_claimed(MOTOR)
     }

@@ -2,6 +2,7 @@
 //!
 //! `docs/data-folder.md` has the layout, and the rules that keep it whole through a crash.
 
+mod adopt;
 mod advice;
 mod background;
 mod derived;
@@ -19,6 +20,7 @@ mod workspace;
 
 use std::path::{Path, PathBuf};
 
+pub use adopt::Adoption;
 pub use advice::Advice;
 pub use exchange::{Imported, Outcome, packed_methods};
 pub use hardware::Claim;

@@ -6,7 +6,8 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::ViewKey;
+use super::{Pack, ViewKey};
+use crate::methods::Method;
 use crate::name::Name;
 
 /// A taught object: the content of its `object.json`.
@@ -34,6 +35,12 @@ pub struct PackRecord {
     pub views: Vec<ViewKey>,
     /// The versions of the methods that it has dictionaries for.
     pub versions: Vec<String>,
+}
+
+impl PackRecord {
+    pub(super) fn new(pack: &Pack, views: Vec<ViewKey>) -> Self {
+        Self { id: Uuid::new_v4(), views, versions: pack.header.methods.values().cloned().collect() }
+    }
 }
 
 /// An object as the command line and the API list it.
@@ -103,6 +110,23 @@ impl Object {
     /// Whether it has a pack that was learned from just its views.
     pub fn is_as_packed(&self) -> bool {
         self.pack.as_ref().is_some_and(|pack| pack.views.len() == self.all_views().len())
+    }
+
+    /// Whether `method` starts from the pack. With all the views here, it does only if it would come to the same.
+    pub(super) fn is_learned_from_pack(&self, method: &dyn Method) -> bool {
+        let versions = self.pack.iter().flat_map(|pack| &pack.versions);
+        let is_whole = || self.is_as_packed() && versions.clone().any(|version| *version == method.version());
+        versions.clone().any(|version| method.reads(version)) && (self.lacks_views() || is_whole())
+    }
+
+    /// Whether `method` would do better with the views that are elsewhere.
+    pub fn wants_views_for(&self, method: &dyn Method) -> bool {
+        let is_enough = |version: &String| {
+            *version == method.version() || (method.reads(version) && !method.has_slow_part())
+        };
+        let is_served = self.pack.iter().flat_map(|pack| &pack.versions).any(is_enough)
+            && !(method.categories_need_views() && self.category.is_some());
+        self.lacks_views() && !(is_served && self.is_as_packed())
     }
 
     /// Every view, here or elsewhere.

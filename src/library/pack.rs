@@ -14,7 +14,7 @@ use uuid::Uuid;
 use super::{FORMAT, ViewKey};
 use crate::formats::png::MAX_SIDE_PX;
 use crate::frame::{Image, Intrinsics, View};
-use crate::methods::Trained;
+use crate::methods::{Trained, reader_of};
 use crate::name::Name;
 use crate::sparse::Dictionary;
 
@@ -50,6 +50,22 @@ pub struct Header {
     pub created: SystemTime,
     /// For each method that has dictionaries in the pack, the version of the code that made them.
     pub methods: BTreeMap<String, String>,
+    /// What a fleet notes of the object's past.
+    #[serde(default, skip_serializing_if = "serde_json::Value::is_null")]
+    pub fleet: serde_json::Value,
+}
+
+impl Header {
+    pub fn new(id: Uuid, name: Name) -> Self {
+        Self {
+            id,
+            name,
+            category: None,
+            created: SystemTime::UNIX_EPOCH,
+            methods: BTreeMap::new(),
+            fleet: serde_json::Value::Null,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -66,6 +82,10 @@ pub struct Pack {
 type Tensor = (Dtype, Vec<usize>, Vec<u8>);
 
 impl Pack {
+    pub fn empty(header: Header) -> Self {
+        Self { header, dictionaries: BTreeMap::new(), keys: Vec::new(), views: Vec::new() }
+    }
+
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut tensors = BTreeMap::<String, Tensor>::new();
         for (method, (name, matrix)) in self
@@ -133,13 +153,16 @@ impl Pack {
                 "{name:?} is missing, or does not have the type, the shape or the values that it should"
             ))
         };
-        let trained_of = |method: &String| {
+        let trained_of = |(method, version): (&String, &String)| {
             let own = tensors.iter().filter_map(|(&name, tensor)| {
                 Some((name.strip_prefix(method.as_str())?.strip_prefix('/')?, name, tensor))
             });
             let matrices =
                 own.map(|(short, name, tensor)| Ok((short, matrix(tensor).ok_or_else(|| invalid(name))?)));
-            Ok((method.clone(), matrices.collect::<Result<_, Flaw>>()?))
+            let trained: Trained = matrices.collect::<Result<_, Flaw>>()?;
+            let is_unfit = reader_of(version)
+                .is_some_and(|reader| reader.name() != method || !reader.is_sound(&trained));
+            if is_unfit { Err(invalid(method)) } else { Ok((method.clone(), trained)) }
         };
         let keys = tensors
             .get("view_keys")
@@ -159,7 +182,7 @@ impl Pack {
             .map(|name| view(&tensors, &name).ok_or_else(|| invalid(&name)))
             .collect::<Result<_, _>>()?;
         Ok(Self {
-            dictionaries: header.methods.keys().map(trained_of).collect::<Result<_, Flaw>>()?,
+            dictionaries: header.methods.iter().map(trained_of).collect::<Result<_, Flaw>>()?,
             header,
             keys,
             views,
@@ -236,13 +259,7 @@ mod tests {
                 .collect();
         let methods = [("method".into(), "1".into())].into();
         Pack {
-            header: Header {
-                id: Uuid::nil(),
-                name: "Müsli".parse().unwrap(),
-                category: None,
-                created: SystemTime::UNIX_EPOCH,
-                methods,
-            },
+            header: Header { methods, ..Header::new(Uuid::nil(), "Müsli".parse().unwrap()) },
             dictionaries: [("method".into(), trained)].into(),
             keys: views.iter().map(ViewKey::of).collect(),
             views,

@@ -7,7 +7,9 @@ use crate::methods::{
 };
 use crate::model;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum, utoipa::ToSchema,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum MethodName {
     /// Colour, texture, size and, if it is installed, DINOv2; it knows a stranger

@@ -1,14 +1,16 @@
 //! The library at one moment, ready to answer.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 use uuid::Uuid;
 
 use super::derived::{Derived, Origin, Rival};
 use super::{Error, Object, Store, ViewKey};
-use crate::methods::{Candidate, CategoryCandidate, CategoryVerdict, Identity, Method, Reason, Trained};
+use crate::methods::{
+    CANDIDATES, Candidate, CategoryCandidate, CategoryVerdict, Identity, Method, Reason, Trained,
+};
 use crate::name::Name;
 use crate::progress::Progress;
 
@@ -39,11 +41,26 @@ pub struct Library {
     method: Arc<dyn Method>,
     objects: Shelf<Arc<Object>>,
     categories: Shelf<Name>,
+    fingerprint: OnceLock<String>,
+}
+
+/// An object that came without views is of no use to a method that cannot read its pack.
+fn learnable(store: &Store, method: &dyn Method) -> Result<Vec<Arc<Object>>, Error> {
+    Ok(store
+        .objects()?
+        .into_iter()
+        .filter(|object| !object.views.is_empty() || object.is_learned_from_pack(method))
+        .collect())
 }
 
 impl Library {
     pub fn empty(method: Arc<dyn Method>) -> Self {
-        Self { method, objects: Shelf::from_iter([]), categories: Shelf::from_iter([]) }
+        Self {
+            method,
+            objects: Shelf::from_iter([]),
+            categories: Shelf::from_iter([]),
+            fingerprint: OnceLock::new(),
+        }
     }
 
     /// Reads what `method` has learned of the store's objects, and has it learn what is missing.
@@ -60,7 +77,7 @@ impl Library {
             let trained = known.or_else(|| derived.stored_object(&object, origin).map(Arc::new));
             (object, origin, trained)
         };
-        let objects = store.objects()?;
+        let objects = learnable(store, &*self.method)?;
         let origins = derived.among_rivals(objects.iter().map(|object| derived.origin_of(object)).collect());
         let mut objects: Vec<_> = objects.into_par_iter().zip(origins).map(look_up).collect();
         let untrained: Vec<_> = objects.iter_mut().filter(|(.., trained)| trained.is_none()).collect();
@@ -89,7 +106,12 @@ impl Library {
             .into_iter()
             .filter_map(|(object, origin, trained)| Some((object, origin, trained?)))
             .collect();
-        Ok(Self { method: self.method.clone(), objects, categories: self.categories.clone() })
+        Ok(Self {
+            method: self.method.clone(),
+            objects,
+            categories: self.categories.clone(),
+            fingerprint: OnceLock::new(),
+        })
     }
 
     /// This snapshot's objects, with the categories that they now make up.
@@ -146,7 +168,7 @@ impl Library {
                         .iter()
                         .map(|&member| (&*self.objects.labels[member], &*self.objects.trained[member]))
                         .collect();
-                    *trained = Some(Arc::new(derived.train_category(name, &members, *origin)?));
+                    *trained = derived.train_category(name, &members, *origin)?.map(Arc::new);
                     progress.advance(1);
                     Ok(())
                 })?;
@@ -156,7 +178,7 @@ impl Library {
             .into_iter()
             .filter_map(|(name, origin, trained, _)| Some((name, origin, trained?)))
             .collect();
-        Ok(Self { method: self.method.clone(), objects: self.objects.clone(), categories })
+        Ok(Self { categories, ..self.clone() })
     }
 
     pub fn method(&self) -> &Arc<dyn Method> {
@@ -175,6 +197,46 @@ impl Library {
 
     pub fn categories(&self) -> &[Name] {
         &self.categories.labels
+    }
+
+    /// The same on two stations that have the same method and the same objects, with the same labels and views.
+    pub fn fingerprint(&self) -> &str {
+        self.fingerprint.get_or_init(|| {
+            let mut hasher = blake3::Hasher::new();
+            hasher.update(self.method.name().as_bytes());
+            for object in &self.objects.labels {
+                let mut views = object.all_views();
+                views.sort_unstable();
+                hasher.update(
+                    format!(
+                        "{:?}",
+                        (object.id, object.name.as_str(), object.category.as_ref().map(Name::as_str))
+                    )
+                    .as_bytes(),
+                );
+                views.iter().for_each(|key| _ = hasher.update(key.as_bytes()));
+            }
+            hasher.finalize().to_string()
+        })
+    }
+
+    /// Whether an answer from elsewhere speaks only of this library's objects and categories.
+    pub fn could_give(&self, identity: &Identity) -> bool {
+        let objects = &self.objects.labels;
+        let named = identity
+            .candidates
+            .iter()
+            .map(|candidate| (candidate.id, &candidate.name))
+            .chain(identity.id.zip(identity.name.as_ref()));
+        let mut categories =
+            identity.category_candidates.iter().map(|candidate| &candidate.name).chain(&identity.category);
+        identity.candidates.len().max(identity.category_candidates.len()) <= CANDIDATES
+            && identity.id.is_some() == identity.name.is_some()
+            && identity.confidence.is_none_or(|confidence| (0.0..=1.0).contains(&confidence))
+            && named
+                .into_iter()
+                .all(|(id, name)| objects.iter().any(|object| (object.id, &object.name) == (id, name)))
+            && categories.all(|name| objects.iter().any(|object| object.category.as_ref() == Some(name)))
     }
 
     /// What a view is, from its descriptor, or from `None` if it was too small to have one.
@@ -199,13 +261,21 @@ impl Library {
             .first()
             .filter(|_| scores.doubt.is_none())
             .map(|&(index, _)| &self.objects.labels[index]);
+        let own_category = named.and_then(|object| object.category.as_ref());
         Identity {
             id: named.map(|object| object.id),
             name: named.map(|object| object.name.clone()),
             category: match scores.category {
                 CategoryVerdict::Unknown => None,
+                // A category whose members all came without views may have no dictionary to win with.
+                CategoryVerdict::First
+                    if own_category
+                        .is_some_and(|name| self.categories.labels.binary_search(name).is_err()) =>
+                {
+                    own_category.cloned()
+                }
                 CategoryVerdict::First => category_candidates.first().map(|first| first.name.clone()),
-                CategoryVerdict::OfObject => named.and_then(|object| object.category.clone()),
+                CategoryVerdict::OfObject => own_category.cloned(),
             },
             confidence: named.and(scores.confidence),
             reason: scores
@@ -222,7 +292,7 @@ impl Library {
         method: &dyn Method,
         object: &Object,
     ) -> Result<Option<Vec<ViewKey>>, Error> {
-        let (derived, objects) = (Derived { store, method, progress: &() }, store.objects()?);
+        let (derived, objects) = (Derived { store, method, progress: &() }, learnable(store, method)?);
         let origins = derived.among_rivals(objects.iter().map(|other| derived.origin_of(other)).collect());
         let own = objects.iter().zip(origins).find(|(other, _)| other.id == object.id);
         let trained = own.and_then(|(_, origin)| derived.stored_object(object, origin));

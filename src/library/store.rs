@@ -110,6 +110,10 @@ impl Store {
         Ok(self.objects()?.into_iter().filter(|object| ids.is_empty() || ids.contains(&object.id)).collect())
     }
 
+    pub fn read_stored_view(&self, id: Uuid, key: ViewKey) -> Result<StoredView, Error> {
+        StoredView::read(&self.views_folder(id), key)
+    }
+
     pub fn read_view(&self, id: Uuid, key: ViewKey) -> Result<View, Error> {
         views::read(&self.views_folder(id), key)
     }
@@ -164,9 +168,7 @@ impl Store {
             }
             object.views.extend((!known.contains(&key)).then_some(key));
         }
-        for folder in [folder, self.root.join("objects")] {
-            durable::sync(&folder).map_err(at(&folder))?;
-        }
+        durable::sync(&folder).map_err(at(&folder))?;
         Ok(Taught { added: object.views.len() - known.len(), object: writer.commit(object)? })
     }
 
@@ -345,15 +347,30 @@ impl Writer<'_> {
         self.commit(object)
     }
 
-    pub fn commit(&mut self, mut object: Object) -> Result<Arc<Object>, Error> {
-        if let Some(unchanged) = self.index.objects.get(&object.id).filter(|&old| **old == object) {
-            return Ok(unchanged.clone());
+    pub fn commit(&mut self, object: Object) -> Result<Arc<Object>, Error> {
+        let id = object.id;
+        self.commit_all(vec![object])?;
+        self.object(id)
+    }
+
+    /// Each is committed by itself. Together they only wait less for the disk.
+    pub fn commit_all(&mut self, mut objects: Vec<Object>) -> Result<(), Error> {
+        objects.retain(|object| self.index.objects.get(&object.id).is_none_or(|old| **old != *object));
+        if objects.is_empty() {
+            return Ok(());
         }
-        object.revision += 1;
-        let path = self.store.object_folder(object.id).join(MANIFEST);
-        self.change(|| durable::replace(&path, &to_json(&object)).map_err(at(&path)))?;
-        let object = Arc::new(object);
-        self.index.objects.insert(object.id, object.clone());
-        Ok(object)
+        objects.iter_mut().for_each(|object| object.revision += 1);
+        let store = self.store;
+        let files: Vec<_> = objects
+            .iter()
+            .map(|object| (store.object_folder(object.id).join(MANIFEST), to_json(object)))
+            .collect();
+        self.change(|| {
+            durable::replace_all(&files)
+                .and_then(|()| durable::sync(&store.root.join("objects")))
+                .map_err(at(&files[0].0))
+        })?;
+        self.index.objects.extend(objects.into_iter().map(|object| (object.id, Arc::new(object))));
+        Ok(())
     }
 }

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use serde::Serialize;
 use uuid::Uuid;
 
-use super::store::MANIFEST;
+use super::store::{MANIFEST, Writer};
 use super::{Error, Object, Store, Summary, ViewKey, at, read_json, to_json, views};
 use crate::durable;
 
@@ -26,11 +26,22 @@ pub struct Removed {
 impl Store {
     /// Moves an object to the trash folder, and says where it is now.
     pub fn remove(&self, id: Uuid) -> Result<PathBuf, Error> {
+        self.bury(&mut self.writer()?, id)
+    }
+
+    pub(super) fn bury(&self, writer: &mut Writer, id: Uuid) -> Result<PathBuf, Error> {
         let grave = self.new_grave(id);
-        self.writer()?.take_out(id, &grave)?;
+        writer.take_out(id, &grave)?;
         // The trash is listed by this time.
         let _ = fs::File::open(&grave).and_then(|folder| folder.set_modified(SystemTime::now()));
         Ok(grave)
+    }
+
+    /// Whether an object that is not in the library was taken out on purpose, and not lost.
+    pub fn was_removed(&self, id: Uuid) -> bool {
+        let mut graves = self.root().join("trash").read_dir().into_iter().flatten().flatten();
+        !self.object_folder(id).exists()
+            && graves.any(|grave| grave.file_name().to_string_lossy().starts_with(&id.to_string()))
     }
 
     /// Moves some of an object's views to the trash folder. With the last of them, the object goes too.
@@ -42,24 +53,28 @@ impl Store {
         }
         let object = old.without_views(keys);
         if object.views.is_empty() && object.pack.is_none() {
-            drop(writer);
-            return self.remove(id);
+            return self.bury(&mut writer, id);
         }
-        let (grave, folder) = (self.new_grave(id), self.views_folder(id));
+        let grave = self.copy_to_trash(&old, keys)?;
+        writer.commit(object)?;
+        keys.iter()
+            .flat_map(|&key| views::paths(&self.views_folder(id), key))
+            .for_each(|path| _ = fs::remove_file(path));
+        Ok(grave)
+    }
+
+    pub(super) fn copy_to_trash(&self, object: &Object, keys: &[ViewKey]) -> Result<PathBuf, Error> {
+        let (grave, folder) = (self.new_grave(object.id), self.views_folder(object.id));
         fs::create_dir_all(grave.join("views")).map_err(at(&grave))?;
-        let files = || {
-            keys.iter().flat_map(|&key| {
-                views::paths(&folder, key).into_iter().zip(views::paths(&grave.join("views"), key))
-            })
-        };
+        let files = keys.iter().flat_map(|&key| {
+            views::paths(&folder, key).into_iter().zip(views::paths(&grave.join("views"), key))
+        });
         // A view that has lost a file can still be removed.
-        for (from, to) in files().filter(|(from, _)| from.exists()) {
+        for (from, to) in files.filter(|(from, _)| from.exists()) {
             fs::copy(&from, &to).and_then(|_| durable::sync(&to)).map_err(at(&to))?;
         }
-        let record = Object { views: keys.into(), pack: None, ..Object::clone(&old) };
+        let record = Object { views: keys.into(), pack: None, ..object.clone() };
         durable::replace(&grave.join(MANIFEST), &to_json(&record)).map_err(at(&grave))?;
-        writer.commit(object)?;
-        files().for_each(|(from, _)| _ = fs::remove_file(from));
         Ok(grave)
     }
 

@@ -3,11 +3,15 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use safetensors::tensor::TensorView;
+use safetensors::{Dtype, SafeTensorError, SafeTensors};
 use serde::{Deserialize, Serialize};
 
 use super::{Error, FORMAT, at, to_json};
 use crate::formats::{self, png};
 use crate::frame::{Intrinsics, View};
+
+const PARTS: [&str; 4] = ["rgb.png", "depth.png", "mask.png", "json"];
 
 /// A hash of a view's content.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -57,7 +61,7 @@ struct Record {
 }
 
 pub(super) fn paths(folder: &Path, key: ViewKey) -> [PathBuf; 4] {
-    ["rgb.png", "depth.png", "mask.png", "json"].map(|part| folder.join(format!("{key}.{part}")))
+    PARTS.map(|part| folder.join(format!("{key}.{part}")))
 }
 
 /// The content of a view's files.
@@ -82,14 +86,40 @@ impl StoredView {
     }
 
     pub fn decode(&self) -> Result<View, formats::Fault> {
-        let Record { origin_px, intrinsics, .. } = serde_json::from_slice(&self.record)?;
-        Ok(View::new(
-            png::decode_rgb(&self.rgb)?,
-            png::decode_depth(&self.depth)?,
-            png::decode_mask(&self.mask)?,
-            origin_px,
-            intrinsics,
-        )?)
+        self.decode_parts().map_err(|(_, fault)| fault)
+    }
+
+    /// A fault comes with the place of its file among [`paths`].
+    fn decode_parts(&self) -> Result<View, (usize, formats::Fault)> {
+        let at = |part: usize| move |fault| (part, fault);
+        let Record { origin_px, intrinsics, .. } =
+            serde_json::from_slice(&self.record).map_err(Into::into).map_err(at(3))?;
+        let (rgb, depth) =
+            (png::decode_rgb(&self.rgb).map_err(at(0))?, png::decode_depth(&self.depth).map_err(at(1))?);
+        View::new(rgb, depth, png::decode_mask(&self.mask).map_err(at(2))?, origin_px, intrinsics)
+            .map_err(Into::into)
+            .map_err(at(0))
+    }
+
+    /// One safetensors file, with each of the four as a tensor of bytes.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let tensor =
+            |bytes| TensorView::new(Dtype::U8, vec![<[u8]>::len(bytes)], bytes).expect("the shape fits");
+        safetensors::serialize(PARTS.into_iter().zip(self.files().map(tensor)), None)
+            .expect("the tensors are well formed")
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, SafeTensorError> {
+        let file = SafeTensors::deserialize(bytes)?;
+        let [rgb, depth, mask, record] =
+            PARTS.map(|part| file.tensor(part).map(|tensor| tensor.data().to_vec()));
+        Ok(Self { rgb: rgb?, depth: depth?, mask: mask?, record: record? })
+    }
+
+    pub(super) fn read(folder: &Path, key: ViewKey) -> Result<Self, Error> {
+        let [rgb, depth, mask, record] =
+            paths(folder, key).map(|path| std::fs::read(&path).map_err(at(&path)));
+        Ok(Self { rgb: rgb?, depth: depth?, mask: mask?, record: record? })
     }
 
     /// In the order of [`paths`].
@@ -99,7 +129,7 @@ impl StoredView {
 }
 
 pub(super) fn read(folder: &Path, key: ViewKey) -> Result<View, Error> {
-    let [rgb, depth, mask, record] = paths(folder, key).map(|path| std::fs::read(&path).map_err(at(&path)));
-    let stored = StoredView { rgb: rgb?, depth: depth?, mask: mask?, record: record? };
-    stored.decode().map_err(|fault| formats::Error { path: folder.join(format!("{key}.*")), fault }.into())
+    StoredView::read(folder, key)?
+        .decode_parts()
+        .map_err(|(part, fault)| formats::Error { path: paths(folder, key)[part].clone(), fault }.into())
 }

@@ -192,6 +192,27 @@ impl Method for Covariance {
         Trained::from_iter([(set.name, self.learn(set, descriptors.iter(), self.0.object_atoms))])
     }
 
+    fn is_sound(&self, trained: &Trained) -> bool {
+        let set = self.sets()[0];
+        let has_shape = |atoms: &&Dictionary| {
+            atoms.dimension() == set.features && atoms.atom_count() <= self.0.object_atoms
+        };
+        trained.get(set.name).filter(has_shape).is_some_and(|atoms| super::has_short_atoms(atoms, 0.0))
+    }
+
+    /// The atoms lie where the signals that they were learned from lay, so they stand in for those.
+    fn extend(&self, learned: &Trained, descriptors: &[Descriptor]) -> Trained {
+        let set = self.sets()[0];
+        let signals: Vec<f32> =
+            descriptors.iter().flat_map(|descriptor| set.signals(descriptor)).copied().collect();
+        let length = (signals.iter().map(|value| value * value).sum::<f32>() * set.features as f32
+            / signals.len() as f32)
+            .sqrt();
+        let signals: Vec<f32> =
+            set.of(learned).values().iter().map(|value| value * length).chain(signals).collect();
+        Trained::from_iter([(set.name, learn(&signals, set.features, &self.schedule(self.0.object_atoms)))])
+    }
+
     fn categories_need_views(&self) -> bool {
         true
     }

@@ -1,11 +1,11 @@
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::Reason;
 use crate::name::Name;
 
 /// What a view is taken to be.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Identity {
     pub id: Option<Uuid>,
     pub name: Option<Name>,
@@ -13,14 +13,13 @@ pub struct Identity {
     /// The chance that `name` is right, if the method can tell.
     pub confidence: Option<f32>,
     /// Why there is no name.
-    #[schema(value_type = Option<String>)]
     pub reason: Option<Reason>,
     /// Best first.
     pub candidates: Vec<Candidate>,
     pub category_candidates: Vec<CategoryCandidate>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Candidate {
     pub id: Uuid,
     pub name: Name,
@@ -28,7 +27,7 @@ pub struct Candidate {
     pub score: f32,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct CategoryCandidate {
     pub name: Name,
     pub score: f32,

@@ -9,7 +9,7 @@ mod trained;
 
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub use covariance::{CategoryRule, Covariance, CovarianceSettings};
 pub use distance::{DistanceSettings, Distances, Learned, Learner, NearestInstance};
@@ -20,6 +20,7 @@ pub use trained::{Damage, Trained};
 
 use crate::frame::View;
 use crate::progress::Progress;
+use crate::sparse::Dictionary;
 
 /// How many candidates an answer lists.
 pub const CANDIDATES: usize = 5;
@@ -110,6 +111,21 @@ pub trait Method: Send + Sync {
     /// Learns one object from the descriptors of its own views, of which there is at least one.
     fn train_object(&self, descriptors: &[Descriptor]) -> Trained;
 
+    /// Whether it can score what was learned of an object under `version`.
+    fn reads(&self, version: &str) -> bool {
+        self.contrastive().is_none() && version == self.version()
+    }
+
+    /// Whether something from elsewhere has the form that [`Self::train_object`] gives, so that it is safe to score.
+    fn is_sound(&self, _trained: &Trained) -> bool {
+        false
+    }
+
+    /// Learns an object from some of its views, and from what was learned of the rest, which are not here.
+    fn extend(&self, learned: &Trained, _descriptors: &[Descriptor]) -> Trained {
+        learned.clone()
+    }
+
     /// Whether [`Self::train_category`] reads [`Member::descriptors`].
     fn categories_need_views(&self) -> bool;
 
@@ -126,6 +142,21 @@ pub trait Method: Send + Sync {
 
     /// Whether an object that scores `rival` on a view is hard to tell from the view's own, which scores `own`.
     fn is_close(&self, own: f32, rival: f32) -> bool;
+}
+
+/// The method that can score what a pack has under `version`, if this build has it.
+pub fn reader_of(version: &str) -> Option<Box<dyn Method>> {
+    let portable: [Box<dyn Method>; 2] = [Box::new(Fused::new(None)), Box::new(Covariance::default())];
+    portable.into_iter().find(|method| method.reads(version))
+}
+
+/// Whether every atom has a length from `least` to 1.
+fn has_short_atoms(dictionary: &Dictionary, least: f32) -> bool {
+    let length_sq = |atom: &[f32]| atom.iter().map(|value| value * value).sum::<f32>();
+    dictionary
+        .values()
+        .chunks(dictionary.dimension())
+        .all(|atom| (least * least..1.01).contains(&length_sq(atom)))
 }
 
 /// A method's opinion of one view.
@@ -168,7 +199,7 @@ pub enum CategoryVerdict {
 }
 
 /// Why an answer has no name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema, thiserror::Error)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
     #[error("nothing has been taught")]

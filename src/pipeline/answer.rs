@@ -10,6 +10,14 @@ use crate::library::Library;
 use crate::methods::Identity;
 use crate::segment::Segmenter;
 
+/// Someone elsewhere who can tell better what a view is.
+pub trait Assistant: Send + Sync {
+    fn is_available(&self) -> bool;
+
+    /// `None` if no answer about just the objects of `library` came in time.
+    fn identify(&self, view: &View, is_cut_off: bool, library: &Library) -> Option<Identity>;
+}
+
 /// What `classify` prints and `POST /api/v1/classify` returns.
 #[derive(Clone, Debug, Default, Serialize, utoipa::ToSchema)]
 pub struct Answer {
@@ -77,6 +85,16 @@ struct Subject<'a> {
 
 /// Recognises every object in a frame. Nothing is remembered from one frame to the next.
 pub fn classify_frame(frame: &Frame, segmenter: &Segmenter, library: &Library) -> Answer {
+    classify_frame_with(frame, segmenter, library, None)
+}
+
+/// [`classify_frame`], with an assistant's answers where it gives them.
+pub fn classify_frame_with(
+    frame: &Frame,
+    segmenter: &Segmenter,
+    library: &Library,
+    assistant: Option<&dyn Assistant>,
+) -> Answer {
     let watch = Stopwatch::start();
     let segmentation = segmenter.clone().segment(frame);
     let views = segmentation.views(frame);
@@ -86,6 +104,7 @@ pub fn classify_frame(frame: &Frame, segmenter: &Segmenter, library: &Library) -
             .map(|(view, segment)| Subject { view, bounds: Some(segment.bounds), cut_off: segment.cut_off })
             .collect(),
         library,
+        assistant,
         watch,
     )
 }
@@ -96,11 +115,17 @@ pub fn classify_view(view: &View, library: &Library) -> Answer {
     answer(
         vec![Subject { view, bounds: OrientedBox::around(&view.sample_points(1500)), cut_off: false }],
         library,
+        None,
         watch,
     )
 }
 
-fn answer(subjects: Vec<Subject>, library: &Library, mut watch: Stopwatch) -> Answer {
+fn answer(
+    subjects: Vec<Subject>,
+    library: &Library,
+    assistant: Option<&dyn Assistant>,
+    mut watch: Stopwatch,
+) -> Answer {
     let segment = watch.lap_ms();
     let describe = |subject: &Subject| {
         (!library.objects().is_empty()).then(|| library.method().describe(subject.view))?
@@ -108,8 +133,11 @@ fn answer(subjects: Vec<Subject>, library: &Library, mut watch: Stopwatch) -> An
     let descriptors: Vec<_> = subjects.par_iter().map(describe).collect();
     let describe = watch.lap_ms();
     let objects = subjects.par_iter().zip(&descriptors).map(|(subject, descriptor)| {
+        let theirs = assistant
+            .filter(|assistant| assistant.is_available())
+            .and_then(|assistant| assistant.identify(subject.view, subject.cut_off, library));
         Found::new(
-            library.identify(descriptor.as_deref(), subject.cut_off),
+            theirs.unwrap_or_else(|| library.identify(descriptor.as_deref(), subject.cut_off)),
             subject.view.bbox_px(),
             subject.bounds.as_ref(),
         )

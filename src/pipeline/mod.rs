@@ -26,7 +26,7 @@ use std::thread::JoinHandle;
 
 use crossbeam_channel::bounded;
 
-pub use answer::{Answer, Found, Timing, classify_frame, classify_view};
+pub use answer::{Answer, Assistant, Found, Timing, classify_frame, classify_frame_with, classify_view};
 pub use events::{Event, Events};
 pub use placement::{ForRobot, OnTable, Placement, Robot, camera_from_table};
 pub use scene::{Live, Scene, Tracked, Unseen};
@@ -45,7 +45,7 @@ pub struct Pipeline {
 impl Pipeline {
     /// `library` is what the station's first library is brought up to date from. It may be empty.
     pub fn start(station: &Arc<Station>, camera: Box<dyn Camera>, library: Library) -> std::io::Result<Self> {
-        let mut pipeline = Self { station: station.clone(), threads: Vec::new() };
+        let mut pipeline = Self::without_camera(station, library)?;
         let (frames_in, frames_out) = bounded(2);
         let (segmented_in, segmented_out) = bounded(1);
         let (slow_client, slow_worker) = slow::channel();
@@ -54,12 +54,18 @@ impl Pipeline {
             .spawn("camera", move |station| stages::watch_camera(station, camera, &frames_in, &overflow))?;
         pipeline.spawn("segment", move |station| stages::segment(station, &frames_out, &segmented_in))?;
         pipeline.spawn("recognise", move |station| recognise::run(station, &segmented_out, slow_client))?;
-        pipeline.spawn("model", move |_| slow_worker.run())?;
-        pipeline.spawn("library", move |station| librarian::run(station, library))?;
+        pipeline.spawn("model", move |station| slow_worker.run(station))?;
         pipeline.spawn("history", historian::run)?;
         if station.turntable.is_some() {
             pipeline.spawn("turntable", keep_turntable)?;
         }
+        Ok(pipeline)
+    }
+
+    /// Only keeps the station's library up to date.
+    pub fn without_camera(station: &Arc<Station>, library: Library) -> std::io::Result<Self> {
+        let mut pipeline = Self { station: station.clone(), threads: Vec::new() };
+        pipeline.spawn("library", move |station| librarian::run(station, library))?;
         Ok(pipeline)
     }
 
@@ -68,22 +74,26 @@ impl Pipeline {
         self.join()
     }
 
-    fn spawn(&mut self, name: &str, work: impl FnOnce(&Station) + Send + 'static) -> std::io::Result<()> {
-        /// A daemon that has lost a stage must not go on looking healthy.
-        struct StopOnExit(Arc<Station>);
-        impl Drop for StopOnExit {
-            fn drop(&mut self) {
-                self.0.stop();
-            }
-        }
-        let guard = StopOnExit(self.station.clone());
-        self.threads.push(std::thread::Builder::new().name(name.into()).spawn(move || work(&{ guard }.0))?);
+    /// Adds a thread. The station stops when it ends, and it has to end when the station stops.
+    pub fn spawn(&mut self, name: &str, work: impl FnOnce(&Station) + Send + 'static) -> std::io::Result<()> {
+        let station = self.station.clone();
+        self.threads
+            .push(std::thread::Builder::new().name(name.into()).spawn(move || work(StopOnExit(&station).0))?);
         Ok(())
     }
 
     fn join(&mut self) -> bool {
         self.station.stop();
         self.threads.drain(..).fold(true, |all, thread| thread.join().is_ok() & all)
+    }
+}
+
+/// A daemon that has lost a thread must not go on looking healthy.
+pub(crate) struct StopOnExit<'a>(pub &'a Station);
+
+impl Drop for StopOnExit<'_> {
+    fn drop(&mut self) {
+        self.0.stop();
     }
 }
 

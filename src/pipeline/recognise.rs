@@ -6,6 +6,7 @@ use crossbeam_channel::Receiver;
 use rayon::prelude::*;
 
 use super::answer::Stopwatch;
+use super::slow::Part;
 use super::stages::Segmented;
 use super::{Live, Scene, Station, Timing, Tracked, slow};
 use crate::frame::View;
@@ -43,15 +44,16 @@ impl Stage<'_> {
     fn adopt(&mut self, library: &Arc<Library>) {
         if let Some(old) = self.library.replace(library.clone()).filter(|old| !Arc::ptr_eq(old, library)) {
             self.tracker.reopen();
-            self.slow.retain(|_| Arc::ptr_eq(old.method(), library.method()));
+            self.slow.change_library(&old, library);
         }
     }
 
-    fn process(&mut self, segmented: Segmented, library: &Library) {
+    fn process(&mut self, segmented: Segmented, library: &Arc<Library>) {
         let Segmented { number, frame, segmentation, views, segment_ms } = segmented;
         let (method, mut watch) = (library.method(), Stopwatch::start());
-        let has_slow_part = method.has_slow_part() && !library.objects().is_empty();
-        if let Some(track) = self.slow.collect(method) {
+        let has_slow_part =
+            (method.has_slow_part() || self.station.assistant().is_some()) && !library.objects().is_empty();
+        if let Some(track) = self.slow.collect(library) {
             self.tracker.recheck(track);
         }
         let seen = segmentation.segments.iter().zip(&views).filter_map(|(segment, view)| {
@@ -69,18 +71,23 @@ impl Stage<'_> {
         }
         let describe = |&(subject, (view, _)): &(&Match, &(&View, bool))| {
             let mut descriptor = (!library.objects().is_empty()).then(|| method.describe_quickly(view))??;
-            descriptor.extend(self.slow.part(subject).into_iter().flatten());
+            if let Some(Part::Descriptor(rest)) = self.slow.part(subject) {
+                descriptor.extend(rest);
+            }
             Some(descriptor)
         };
         let descriptors: Vec<_> = wanted.par_iter().map(describe).collect();
         let describe = watch.lap_ms();
 
-        let ballots =
-            wanted.par_iter().zip(&descriptors).map(|(&(subject, &(_, cut_off)), descriptor)| Ballot {
-                track: subject.track,
-                identity: library.identify(descriptor.as_deref(), cut_off),
-                weight: if self.slow.part(subject).is_some() { INFORMED_WEIGHT } else { 1 },
-            });
+        let ballots = wanted.par_iter().zip(&descriptors).map(|(&(subject, &(_, cut_off)), descriptor)| {
+            let own = || library.identify(descriptor.as_deref(), cut_off);
+            let (identity, weight) = match self.slow.part(subject) {
+                Some(Part::Answer(Some(theirs))) => (theirs.clone(), INFORMED_WEIGHT),
+                Some(Part::Descriptor(_)) => (own(), INFORMED_WEIGHT),
+                _ => (own(), 1),
+            };
+            Ballot { track: subject.track, identity, weight }
+        });
         let ballots = ballots.collect();
         let matching = watch.lap_ms();
         if !wanted.is_empty() {
@@ -94,10 +101,8 @@ impl Stage<'_> {
         }
         if has_slow_part {
             self.slow.retain(|id| self.tracker.is_alive(id));
-            self.slow.request(
-                method,
-                &matches.iter().zip(&seen).map(|(subject, (view, _))| (*subject, *view)).collect::<Vec<_>>(),
-            );
+            self.slow
+                .request(library, &matches.iter().copied().zip(seen.iter().copied()).collect::<Vec<_>>());
         }
         let objects = self.tracker.tracks().map(tracked).collect();
         let is_informed = |track: u64| {

@@ -1,8 +1,8 @@
 //! What the daemon's threads share with each other and with HTTP.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwap;
@@ -11,7 +11,7 @@ use tokio::sync::watch;
 
 use super::metrics::Metrics;
 use super::tap::Taps;
-use super::{Events, Live, Robot};
+use super::{Assistant, Events, Live, Robot};
 use crate::camera::{Camera, Health};
 use crate::frame::Frame;
 use crate::history::{self, History};
@@ -51,6 +51,7 @@ pub struct Station {
     pub inlet: Option<crossbeam_channel::Sender<Frame>>,
     pub robot: Option<Robot>,
     pub history: History,
+    pub assistant: OnceLock<Arc<dyn Assistant>>,
     /// For each track that waits for review, its group.
     pub review_groups: Mutex<BTreeMap<u64, i64>>,
     pub(super) metrics: Metrics,
@@ -116,6 +117,7 @@ impl Station {
             recipe,
             inlet: camera.inlet(),
             robot: settings.robot,
+            assistant: OnceLock::new(),
             review_groups: Mutex::default(),
             metrics: Metrics::new(),
             panics: AtomicU64::new(0),
@@ -149,6 +151,11 @@ impl Station {
             segmenter
         });
         Ok(())
+    }
+
+    /// The one that is there to be asked now.
+    pub fn assistant(&self) -> Option<&dyn Assistant> {
+        self.assistant.get().map(|assistant| &**assistant).filter(|assistant| assistant.is_available())
     }
 
     pub fn stop(&self) {

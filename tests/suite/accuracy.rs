@@ -81,7 +81,9 @@ fn teach(views: &Labelled) -> Taught {
     let folder = tempfile::tempdir().unwrap();
     let store = Store::open(folder.path()).unwrap();
     for ((name, category), views) in objects {
-        store.teach(&name.parse().unwrap(), Some(&category.parse().unwrap()), &views).unwrap();
+        store
+            .teach(&name.parse().unwrap(), Some(&category.as_ref().unwrap().parse().unwrap()), &views)
+            .unwrap();
     }
     Taught { store, _folder: folder }
 }
@@ -152,10 +154,13 @@ impl Experiments {
         assert_eq!(answers.len(), views.len());
         [
             percent(&answers, |(label, identity)| {
-                identity.category_candidates[0].name.as_str() == label.category
+                identity.category_candidates[0].name.as_str() == label.category.as_ref().unwrap()
             }),
             percent(&answers, |(label, identity)| {
-                identity.category.as_ref().is_some_and(|name| name.as_str() == label.category)
+                identity
+                    .category
+                    .as_ref()
+                    .is_some_and(|name| name.as_str() == label.category.as_ref().unwrap())
             }),
         ]
     }

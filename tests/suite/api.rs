@@ -468,7 +468,7 @@ fn every_route_answers_as_the_description_says() {
     let pack = daemon.api("GET", &format!("objects/{}/pack", id.as_str().unwrap()), Value::Null);
     exam.check("GET", &api("objects/{id}/pack"), &pack);
     exam.check("POST", &api("objects/import"), &daemon.send("POST", &api("objects/import"), &[], &pack.body));
-    let successes: [(&str, &str, &[&Value], &Value); 29] = [
+    let successes: [(&str, &str, &[&Value], &Value); 30] = [
         ("GET", "tracks/{track}", &[track], &none),
         ("GET", "tracks/{track}/mask", &[track], &none),
         ("GET", "tracks/{track}/picture", &[track], &none),
@@ -497,6 +497,7 @@ fn every_route_answers_as_the_description_says() {
         ("DELETE", "session", &[], &none),
         ("POST", "model/fetch", &[], &none),
         ("POST", "model/cancel", &[], &none),
+        ("GET", "fleet", &[], &none),
         ("GET", "trash", &[], &none),
     ];
     for (method, route, values, body) in successes {
@@ -523,6 +524,7 @@ fn every_route_answers_as_the_description_says() {
             ["id"],
         *id
     );
+    assert_eq!(exam.call("DELETE", &api("fleet/clashes/{object}"), &[id], Value::Null)["status"], 404);
     for route in ["turntable/confirm", "captures/empty-platter"] {
         assert_eq!(exam.call("POST", &api(route), &[], Value::Null)["status"], 409);
     }

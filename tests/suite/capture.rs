@@ -279,9 +279,8 @@ fn without_a_turntable_each_new_pose_is_one_view() {
             .with_lens([400, 360], 570.0)
             .with(&catalogue::object("spotted mug").unwrap(), [0.0; 3], heading_deg)
             .shoot_ideal();
-        assert!(
-            match_labels(&truth.labels, &pass.read_frame(shot).unwrap().1.map(|&set| set.into()))[0].0 > 0.95
-        );
+        let f = match_labels(&truth.labels, &pass.read_frame(shot).unwrap().1.map(|&set| set.into()))[0].0;
+        assert!(f > 0.95, "F is {f} at {heading_deg}°");
     }
 }
 

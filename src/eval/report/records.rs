@@ -6,11 +6,7 @@ use serde::Serialize;
 
 use super::keyword;
 use crate::eval::{Curve, Dataset, Evaluation, Experiment, Figure, Level, Outcome, Prediction, Trial};
-
-/// A spreadsheet would run a cell that begins like a formula.
-fn text(cell: &str) -> String {
-    if cell.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{cell}") } else { cell.into() }
-}
+use crate::formats::spreadsheet::text_cell;
 
 fn or_empty(value: Option<impl ToString>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
@@ -92,7 +88,12 @@ pub(super) fn splits(evaluation: &Evaluation, file: impl Write) -> io::Result<()
     });
     let rows = trials.flat_map(|(protocol, trial, role, views)| {
         views.iter().map(move |&view| {
-            vec![protocol.to_string(), trial.to_string(), role.into(), text(&evaluation.dataset.source(view))]
+            vec![
+                protocol.to_string(),
+                trial.to_string(),
+                role.into(),
+                text_cell(&evaluation.dataset.source(view)),
+            ]
         })
     });
     write_csv(file, "protocol,trial,role,source", rows)
@@ -123,12 +124,12 @@ fn answers<'a>(dataset: &'a Dataset, outcome: &'a Outcome) -> impl Iterator<Item
 pub(super) fn predictions(evaluation: &Evaluation, file: impl Write) -> io::Result<()> {
     let rows = evaluation.outcomes.iter().flat_map(|outcome| {
         answers(evaluation.dataset, outcome).map(|Answer { trial, view, truth, answer, score }| {
-            let source = text(&evaluation.dataset.source(view));
+            let source = text_cell(&evaluation.dataset.source(view));
             let rest = [
                 trial.to_string(),
                 source,
-                or_empty(truth.map(text)),
-                or_empty(answer.map(text)),
+                or_empty(truth.map(text_cell)),
+                or_empty(answer.map(text_cell)),
                 or_empty(score),
             ];
             [&heading(outcome)[..], &rest].concat()
@@ -158,7 +159,7 @@ fn view_records(dataset: &Dataset) -> impl Iterator<Item = ViewRecord<'_>> {
 
 pub(super) fn views(dataset: &Dataset, file: impl Write) -> io::Result<()> {
     let row = |ViewRecord { source, object, category, video, frame }| {
-        vec![text(&source), text(object), text(category), video.to_string(), frame.to_string()]
+        vec![text_cell(&source), text_cell(object), text_cell(category), video.to_string(), frame.to_string()]
     };
     write_csv(file, "source,object,category,video,frame", view_records(dataset).map(row))
 }

@@ -85,6 +85,10 @@ impl Fused {
         Self { model, fitted: Fitted::shipped() }
     }
 
+    fn version_of(&self, has_model: bool) -> String {
+        format!("{}-{}", if has_model { "fused-dinov2-2" } else { "fused-1" }, self.fitted.version)
+    }
+
     fn misfit(&self, level: Level, descriptor: &[f32], index: usize, trained: &Trained) -> Misfit {
         let (losses, blocks) = dispatch!(simd::level(), simd => log_losses(simd, level, descriptor, trained));
         let limits = self.fitted.limits(blocks);
@@ -138,6 +142,28 @@ fn log_losses<S: Simd>(simd: S, level: Level, descriptor: &[f32], trained: &Trai
     (losses, BLOCKS.len())
 }
 
+/// From each block's dictionary, and its mean log loss on views left out.
+fn assembled(mut learned: Vec<(Subspace, f32)>) -> Trained {
+    // The model's block is over half of a pack, which keeps it exactly in 16 bits once it has been rounded to them.
+    if let Some((Subspace { atoms, .. }, _)) = learned.get_mut(MODEL) {
+        *atoms = Dictionary::new(
+            atoms.dimension(),
+            atoms.values().iter().map(|&value| half::f16::from_f32(value).to_f32()).collect(),
+        );
+    }
+    let statistics = learned
+        .iter()
+        .map(|(subspace, _)| subspace.ridge)
+        .chain(learned.iter().map(|&(_, own_loss)| own_loss));
+    let statistics = (STATISTICS, Dictionary::new(learned.len(), statistics.collect()));
+    BLOCKS
+        .iter()
+        .zip(learned)
+        .map(|(block, (subspace, _))| (block.name, subspace.atoms))
+        .chain([statistics])
+        .collect()
+}
+
 fn logistic(x: f32) -> f32 {
     1.0 / (1.0 + (-x).exp())
 }
@@ -157,7 +183,16 @@ impl Method for Fused {
     }
 
     fn version(&self) -> String {
-        format!("{}-1-{}", self.variant(), self.fitted.version)
+        self.version_of(self.model.is_some())
+    }
+
+    /// The blocks are learned apart, so the others are the same with the model's or without.
+    fn reads(&self, version: &str) -> bool {
+        [false, true].iter().any(|&has_model| version == self.version_of(has_model))
+    }
+
+    fn descriptor_kind(&self) -> (&'static str, String) {
+        (self.variant(), format!("{}-1-{}", self.variant(), self.fitted.version))
     }
 
     fn describe_quickly(&self, view: &View) -> Option<Descriptor> {
@@ -198,18 +233,48 @@ impl Method for Fused {
             };
             Some((learn(&signals), own_loss))
         };
-        let learned: Vec<(Subspace, f32)> = (0..BLOCKS.len()).into_par_iter().filter_map(learn).collect();
-        let statistics = learned
-            .iter()
-            .map(|(subspace, _)| subspace.ridge)
-            .chain(learned.iter().map(|&(_, own_loss)| own_loss));
-        let statistics = (STATISTICS, Dictionary::new(learned.len(), statistics.collect()));
-        BLOCKS
-            .iter()
-            .zip(learned)
-            .map(|(block, (subspace, _))| (block.name, subspace.atoms))
-            .chain([statistics])
-            .collect()
+        assembled((0..BLOCKS.len()).into_par_iter().filter_map(learn).collect())
+    }
+
+    fn is_sound(&self, trained: &Trained) -> bool {
+        let Some(statistics) = trained.get(STATISTICS).filter(|statistics| statistics.atom_count() == 2)
+        else {
+            return false;
+        };
+        let is_sound = |(block, ridge): (usize, &f32)| {
+            let has_shape = |atoms: &&Dictionary| {
+                atoms.dimension() == span(block).len() && atoms.atom_count() <= MOST_OBJECT_ATOMS
+            };
+            Subspace::RIDGES.contains(ridge)
+                && trained
+                    .get(BLOCKS[block].name)
+                    .filter(has_shape)
+                    .is_some_and(|atoms| super::has_short_atoms(atoms, 1e-6))
+        };
+        let blocks = statistics.dimension();
+        (MODEL..=BLOCKS.len()).contains(&blocks)
+            && trained.iter().count() == blocks + 1
+            && statistics.atom(0).iter().enumerate().all(is_sound)
+    }
+
+    fn extend(&self, learned: &Trained, descriptors: &[Descriptor]) -> Trained {
+        /// What was learned counts for this many views.
+        const WEIGHT: usize = 24;
+        let learn = |block: usize| {
+            let (statistics, atoms) = (learned.get(STATISTICS)?, learned.get(BLOCKS[block].name)?);
+            let scaled =
+                |signal: Vec<f32>| signal.iter().map(|value| value * (WEIGHT as f32).sqrt()).collect();
+            let stand_ins: Vec<Vec<f32>> =
+                Subspace::stand_ins(atoms, statistics.atom(0)[block]).map(scaled).collect();
+            let new = descriptors.iter().map(|descriptor| descriptor.get(span(block)));
+            let signals: Vec<&[f32]> =
+                stand_ins.iter().map(|signal| Some(&signal[..])).chain(new).collect::<Option<_>>()?;
+            Some((
+                Subspace::learn(&signals, WEIGHT + descriptors.len(), MOST_OBJECT_ATOMS),
+                statistics.atom(1)[block],
+            ))
+        };
+        assembled((0..BLOCKS.len()).map_while(learn).collect())
     }
 
     fn categories_need_views(&self) -> bool {

@@ -19,6 +19,8 @@ pub(super) struct Subspace {
 impl Subspace {
     /// The ridge is this share of the signals' variance.
     const RIDGE_SHARE: f64 = 0.01;
+    /// Those that [`Self::learn`] can give.
+    pub const RIDGES: std::ops::Range<f32> = 1e-7..Self::RIDGE_SHARE as f32;
 
     /// Keeps the directions, up to `most_atoms`, that explain more than the ridge takes away: few for a plain
     /// ball, many for a drill. The signals' second moment is the sum of their outer products over `count`.
