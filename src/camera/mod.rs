@@ -9,7 +9,7 @@ mod simulated;
 mod supervised;
 pub mod wire;
 
-use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
@@ -20,6 +20,7 @@ pub use settings::{KinectSettings, Mains, Mode, Preset, RealSenseSettings, Setti
 pub use simulated::Simulated;
 pub use supervised::Supervised;
 
+use crate::formats::recording::FrameFiles;
 use crate::frame::Frame;
 
 /// Why a camera has no picture, in words for the user.
@@ -59,8 +60,8 @@ pub trait Camera: Send {
     /// Keeps the exposure and the white balance as they are, or leaves them to the config again.
     fn hold_exposure(&mut self, _is_held: bool) {}
 
-    /// The folder that it replays.
-    fn recording(&self) -> Option<PathBuf> {
+    /// The frames that it replays.
+    fn recording(&self) -> Option<Arc<[FrameFiles]>> {
         None
     }
 

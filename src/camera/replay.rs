@@ -1,9 +1,10 @@
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::{Blind, Camera, Pace};
-use crate::formats;
 use crate::formats::recording::FrameFiles;
+use crate::formats::{self, Lens};
 use crate::frame::Frame;
 
 /// A recording of up to this many pixels in all is decoded only once.
@@ -20,7 +21,13 @@ pub struct Replay {
 impl Replay {
     /// Fails unless the recording's first frame can be read.
     pub fn open(path: &Path) -> Result<Self, formats::Error> {
-        let frames: Vec<_> = formats::scan_frames(path)?.into_iter().map(|files| (files, None)).collect();
+        Self::with_lens(path, &Lens::default())
+    }
+
+    /// [`Self::open`], with what the user says of the camera.
+    pub fn with_lens(path: &Path, lens: &Lens) -> Result<Self, formats::Error> {
+        let frames: Vec<_> =
+            formats::scan_frames_with(path, lens)?.into_iter().map(|files| (files, None)).collect();
         frames[0].0.load()?;
         Ok(Self { path: path.into(), frames, next: 0, pace: Pace::new() })
     }
@@ -31,8 +38,8 @@ impl Camera for Replay {
         self.path.display().to_string()
     }
 
-    fn recording(&self) -> Option<PathBuf> {
-        Some(self.path.clone())
+    fn recording(&self) -> Option<Arc<[FrameFiles]>> {
+        Some(self.frames.iter().map(|(files, _)| files.clone()).collect())
     }
 
     fn next_frame(&mut self) -> Result<Option<Frame>, Blind> {

@@ -6,6 +6,9 @@ use crate::library::Stand;
 /// No depth camera for a bench has a least range beyond this.
 const GREATEST_LEAST_RANGE_M: f32 = 0.55;
 
+/// What comes this near the edge of the picture leaves it.
+const EDGE_PX: usize = 16;
+
 /// Whether a hand holds the object, or something hides a part of it. `clean` is a depth image that had no hand in it.
 pub(super) fn is_handled(frame: &Frame, mask: &Mask, stand: &Stand, clean: Option<&DepthImage>) -> bool {
     let (plane, reach_m) = (stand.plane(), stand.platter_radius_m.map_or(0.3, |radius_m| radius_m + 0.1));
@@ -21,8 +24,19 @@ pub(super) fn is_handled(frame: &Frame, mask: &Mask, stand: &Stand, clean: Optio
         Some(clean) => f32::from(frame.depth()[at]) < 0.96 * f32::from(clean[at]),
         None => stand.platter_radius_m.is_some(),
     };
-    let far =
-        joined.set_pixels().filter(is_new).filter_map(raised).filter(|point| stand.reach_m(point) > reach_m);
+    let inner = Rect {
+        x: EDGE_PX,
+        y: EDGE_PX,
+        width: mask.width().saturating_sub(2 * EDGE_PX),
+        height: mask.height().saturating_sub(2 * EDGE_PX),
+    };
+    let leaves = |(x, y): (usize, usize)| {
+        !(mask[(x, y)] || (inner.columns().contains(&x) && inner.rows().contains(&y)))
+    };
+    let far = joined
+        .set_pixels()
+        .filter(is_new)
+        .filter_map(|at| raised(at).filter(|point| leaves(at) || stand.reach_m(point) > reach_m));
     let is_held = far.map(|point| (point.z / frame.intrinsics().fx).powi(2)).sum::<f32>() > 0.02 * 0.02;
     let Ok(view) = frame.masked(mask) else { return false };
     is_held || crate::track::cover(&view, frame.depth()) > 0.06

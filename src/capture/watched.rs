@@ -8,7 +8,7 @@ use super::job::{CaptureError, Order};
 use super::motion::{MotionError, changed_share, fresh_frame, still_frame};
 use super::session::{Candidate, Session, axis_of};
 use crate::camera::Camera;
-use crate::formats;
+use crate::formats::recording::FrameFiles;
 use crate::library::Motion;
 use crate::pose::Turn;
 use crate::turntable::{self, Cancel, Turner};
@@ -144,7 +144,7 @@ pub(super) fn run(
     cancel: Cancel,
 ) -> Result<(), CaptureError> {
     match camera.recording() {
-        Some(folder) => from_recording(session, &folder, cancel),
+        Some(frames) => from_recording(session, &frames, &camera.name(), cancel),
         None if session.motion == Motion::Shown => from_poses_shown(session, camera, cancel),
         None => from_spinning_platter(session, camera, cancel),
     }
@@ -153,15 +153,11 @@ pub(super) fn run(
 /// Every frame is read once, however long that takes.
 fn from_recording(
     session: &mut Session,
-    folder: &std::path::Path,
+    frames: &[FrameFiles],
+    source: &str,
     cancel: Cancel,
 ) -> Result<(), CaptureError> {
-    let frames = formats::scan_frames(folder)?;
-    let last = session
-        .shots()
-        .last()
-        .map(|shot| shot.clock as usize)
-        .filter(|_| session.is_from(&folder.display().to_string()));
+    let last = session.shots().last().map(|shot| shot.clock as usize).filter(|_| session.is_from(source));
     let (leg, mut is_taken_up) = (session.leg, last.is_some());
     let mut follower = Follower::new(session, None);
     if let Some(shot) = session.shots().last().filter(|_| is_taken_up) {

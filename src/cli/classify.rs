@@ -3,9 +3,9 @@ use std::path::PathBuf;
 use clap::Args;
 use rayon::prelude::*;
 
+use super::inputs::{LensFlags, Loaded, load, scan_all};
 use super::output::{or_dash, table};
-use super::{Context, MethodFlags, scan_all};
-use crate::formats::{self, Input};
+use super::{Context, MethodFlags};
 use crate::library::Library;
 use crate::pipeline::{Answer, Found, classify_frame, classify_view};
 use crate::progress::Progress;
@@ -17,16 +17,13 @@ pub(super) struct Arguments {
     paths: Vec<PathBuf>,
     #[command(flatten)]
     method: MethodFlags,
-}
-
-enum Loaded {
-    Frame(crate::frame::Frame),
-    View(crate::frame::View),
+    #[command(flatten)]
+    lens: LensFlags,
 }
 
 pub(super) fn run(context: &Context, arguments: &Arguments) -> anyhow::Result<()> {
     let (output, store) = (&context.output, context.store()?);
-    let inputs = scan_all(&arguments.paths, output)?;
+    let inputs = scan_all(&arguments.paths, &arguments.lens, output)?;
     let segmenter = context.segmenter(&store)?;
     let library = Library::load(&store, context.recipe(&arguments.method).method()?, output)?;
     if library.objects().is_empty() {
@@ -35,12 +32,6 @@ pub(super) fn run(context: &Context, arguments: &Arguments) -> anyhow::Result<()
             store.root().display()
         ));
     }
-    let load = |input: &Input| -> Result<Loaded, formats::Error> {
-        match input {
-            Input::Frame(files) => files.load().map(Loaded::Frame),
-            Input::View(files) => files.load().map(Loaded::View),
-        }
-    };
     let classify = |loaded: &Loaded| match loaded {
         Loaded::Frame(frame) => classify_frame(frame, &segmenter, &library),
         Loaded::View(view) => classify_view(view, &library),

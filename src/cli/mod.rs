@@ -2,12 +2,14 @@
 
 mod background;
 mod capture;
+mod check;
 mod classify;
 mod client;
 mod dataset;
 mod demo;
 mod devices;
 mod eval;
+mod inputs;
 mod manual;
 mod model;
 mod objects;
@@ -30,7 +32,6 @@ use clap::{Args, Parser, Subcommand};
 use tracing_subscriber::EnvFilter;
 
 use crate::config::Config;
-use crate::formats::{self, Input};
 use crate::library::{MethodName, Recipe, Store};
 use crate::segment::Segmenter;
 use output::Output;
@@ -85,6 +86,8 @@ enum Command {
     Record(record::Arguments),
     /// Move, stop and calibrate the turntable
     Turntable(turntable::Arguments),
+    /// Verify the data folder
+    Check(check::Arguments),
     /// List cameras and serial ports, and say what blocks each
     Devices,
     /// Write the man pages and the shell completions to a folder
@@ -133,22 +136,6 @@ impl Context {
         segmenter.set_background(store.background()?.as_ref());
         Ok(segmenter)
     }
-}
-
-/// Every frame and view under `paths`. Views that lack their mask are left out, as the full dataset has a few.
-fn scan_all(paths: &[PathBuf], output: &Output) -> anyhow::Result<Vec<Input>> {
-    let mut inputs: Vec<Input> =
-        paths.iter().map(|path| formats::scan(path)).collect::<Result<Vec<_>, _>>()?.concat();
-    let lacks_mask = |input: &Input| matches!(input, Input::View(files) if !files.has_mask());
-    if !inputs.iter().all(lacks_mask) {
-        for input in inputs.extract_if(.., |input| lacks_mask(input)) {
-            output.warn(format_args!(
-                "{} is left out: its _maskcrop.png file is missing",
-                input.source().display()
-            ));
-        }
-    }
-    Ok(inputs)
 }
 
 /// Runs the command that the process was given.
@@ -213,6 +200,7 @@ fn run(Cli { data, config, json, command }: Cli) -> anyhow::Result<()> {
         Command::Background(command) => background::run(&context, &command),
         Command::Record(arguments) => record::run(&context, &arguments),
         Command::Turntable(arguments) => turntable::run(&context, &arguments),
+        Command::Check(arguments) => check::run(&context, &arguments),
         Command::Devices => devices::run(&context),
         Command::Manual { folder } => manual::write(&folder),
         Command::Model(command) => model::run(&context, &command),

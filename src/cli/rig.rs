@@ -10,6 +10,7 @@ use serde_json::json;
 
 use super::Context;
 use super::client::Daemon;
+use super::inputs::LensFlags;
 use crate::camera::{Camera, Replay, SimSettings, Simulated, Source, Supervised};
 use crate::devices::CameraKind;
 use crate::library::Store;
@@ -25,6 +26,8 @@ pub(super) struct RigFlags {
     /// grbl, fluidnc, marlin, horus or sketch, each with an optional :PORT; or command, free, manual or sim
     #[arg(long, global = true, value_name = "KIND")]
     turntable: Option<Choice>,
+    #[command(flatten)]
+    lens: LensFlags,
 }
 
 pub(super) struct Rig<'a> {
@@ -101,7 +104,7 @@ impl<'a> Rig<'a> {
                 }
                 Box::new(Supervised::bag(path, settings))
             }
-            Source::Path(path) => Box::new(Replay::open(path)?),
+            Source::Path(path) => Box::new(Replay::with_lens(path, &self.flags.lens.lens())?),
         })
     }
 

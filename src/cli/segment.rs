@@ -6,6 +6,7 @@ use clap::Args;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::inputs::{LensFlags, lone_object};
 use super::output::table;
 use super::{Context, Usage};
 use crate::formats;
@@ -20,6 +21,8 @@ pub(super) struct Arguments {
     /// Where to write NAME.png for each frame: 0 is background, and objects count from 1
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
+    #[command(flatten)]
+    lens: LensFlags,
 }
 
 #[derive(Serialize)]
@@ -31,9 +34,9 @@ struct Report {
     segment_ms: f32,
 }
 
-pub(super) fn run(context: &Context, Arguments { path, out }: &Arguments) -> anyhow::Result<()> {
+pub(super) fn run(context: &Context, Arguments { path, out, lens }: &Arguments) -> anyhow::Result<()> {
     let output = &context.output;
-    let frames = formats::scan_frames(path)?;
+    let frames = formats::scan_frames_with(path, &lens.lens())?;
     let target =
         |files: &FrameFiles| out.join(files.rgb.file_name().unwrap_or_default()).with_extension("png");
     let mut sources = BTreeMap::new();
@@ -60,16 +63,19 @@ pub(super) fn run(context: &Context, Arguments { path, out }: &Arguments) -> any
         let start = std::time::Instant::now();
         let segmentation = segmenter.clone().segment(&frame);
         let segment_ms = start.elapsed().as_micros() as f32 / 1000.0;
+        let is_lone = files.is_cloud() && lone_object(&frame).is_some();
+        let image =
+            if is_lone { frame.depth().map(|&depth| u16::from(depth != 0)) } else { segmentation.labels };
         let labels = target(files).to_string_lossy().into_owned();
-        std::fs::write(target(files), png::encode_labels(&segmentation.labels))
+        std::fs::write(target(files), png::encode_labels(&image))
             .map_err(|cause| anyhow::anyhow!("{labels}: {cause}"))?;
         output.advance(1);
         let source = files.rgb.to_string_lossy().into_owned();
         anyhow::Ok(Report {
             source,
             labels,
-            has_table: segmentation.surface.is_some(),
-            objects: segmentation.segments.len(),
+            has_table: !is_lone && segmentation.surface.is_some(),
+            objects: if is_lone { 1 } else { segmentation.segments.len() },
             segment_ms,
         })
     };
@@ -82,7 +88,11 @@ pub(super) fn run(context: &Context, Arguments { path, out }: &Arguments) -> any
     let row = |report: Report| {
         [
             report.source,
-            if report.has_table { report.objects.to_string() } else { "no table".into() },
+            if report.has_table || report.objects > 0 {
+                report.objects.to_string()
+            } else {
+                "no table".into()
+            },
             report.labels,
         ]
     };

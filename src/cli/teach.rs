@@ -5,11 +5,13 @@ use clap::Args;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::inputs::{LensFlags, Loaded, load, scan_all};
 use super::output::{Output, or_dash, table};
-use super::{Context, MethodFlags, Usage, scan_all};
+use super::{Context, MethodFlags, Usage};
 use crate::capture::{Contenders, LeftOut, pick};
 use crate::describe::MIN_POINTS;
 use crate::formats::Input;
+use crate::formats::washington::Label;
 use crate::frame::View;
 use crate::library::{Library, Summary};
 use crate::name::Name;
@@ -29,6 +31,8 @@ pub(super) struct Arguments {
     category: Option<Name>,
     #[command(flatten)]
     method: MethodFlags,
+    #[command(flatten)]
+    lens: LensFlags,
 }
 
 /// What is to be taught as one object.
@@ -56,7 +60,17 @@ struct Omission {
 
 pub(super) fn run(context: &Context, arguments: &Arguments) -> anyhow::Result<()> {
     let (output, store) = (&context.output, context.store()?);
-    let inputs = scan_all(&arguments.paths, output)?;
+    // Where a dataset has masks, they say what is meant, unless one name is given for several.
+    let with_masks = |input: Input| match input {
+        Input::Frame(files)
+            if files.annotated.len() == 1 || (arguments.name.is_none() && !files.annotated.is_empty()) =>
+        {
+            files.annotated.into_iter().map(Input::View).collect()
+        }
+        input => vec![input],
+    };
+    let inputs: Vec<Input> =
+        scan_all(&arguments.paths, &arguments.lens, output)?.into_iter().flat_map(with_masks).collect();
     let count = inputs.len();
     let lessons = group(inputs, arguments)?;
     // Without the background: were the object a part of it, only scraps of it would be taught.
@@ -129,8 +143,10 @@ fn group(inputs: Vec<Input>, arguments: &Arguments) -> anyhow::Result<BTreeMap<N
     let mut lessons = BTreeMap::<Name, Lesson>::new();
     for input in inputs {
         let label = match &input {
-            Input::View(files) => files.label.as_ref(),
-            Input::Frame(_) => None,
+            Input::View(files) => files.label.clone(),
+            Input::Frame(files) => {
+                files.rgb.file_stem().and_then(|stem| Label::parse(&stem.to_string_lossy()))
+            }
         };
         let (name, category) = match (&arguments.name, label) {
             (Some(name), _) => (name.clone(), None),
@@ -153,17 +169,15 @@ fn group(inputs: Vec<Input>, arguments: &Arguments) -> anyhow::Result<BTreeMap<N
 fn views_of<'a>(inputs: &'a [Input], segmenter: &Segmenter, output: &Output) -> (Vec<View>, Vec<Omission>) {
     use rayon::iter::Either;
     let read = |input: &'a Input| {
-        let read = match input {
-            Input::View(files) => files.load().map(|view| {
-                Either::Left((
-                    input,
-                    Some(view).filter(|view| view.point_count() >= MIN_POINTS).ok_or(LeftOut::TooSmall),
-                ))
-            }),
-            Input::Frame(files) => files.load().map(|frame| {
+        let read = load(input).map(|loaded| match loaded {
+            Loaded::View(view) => Either::Left((
+                input,
+                Some(view).filter(|view| view.point_count() >= MIN_POINTS).ok_or(LeftOut::TooSmall),
+            )),
+            Loaded::Frame(frame) => {
                 Either::Right((input, Contenders::of(&frame, &segmenter.clone().segment(&frame))))
-            }),
-        };
+            }
+        });
         output.advance(1);
         output.or_report(read)
     };

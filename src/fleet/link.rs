@@ -86,6 +86,11 @@ impl Link {
         self.shared.connections.load(Ordering::SeqCst)
     }
 
+    /// A thread that uses the client holds this, since even dropping a subscription starts a task.
+    pub fn enter(&self) -> Option<tokio::runtime::EnterGuard<'_>> {
+        self.runtime.as_ref().map(Runtime::enter)
+    }
+
     /// The result of `work`, unless it takes longer than `limit`.
     pub fn within<T>(&self, limit: Duration, work: impl Future<Output = T>) -> Option<T> {
         self.runtime.as_ref()?.block_on(async { tokio::time::timeout(limit, work).await.ok() })

@@ -94,7 +94,7 @@ impl Fleet {
         let mut start = |name: &str, work: fn(&Fleet, &Station)| {
             let fleet = fleet.clone();
             pipeline.spawn(name, move |station| {
-                let _ = rustix::process::nice(3);
+                let (_runtime, _) = (fleet.link.enter(), rustix::process::nice(3));
                 work(&fleet, station);
             })
         };

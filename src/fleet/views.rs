@@ -23,6 +23,7 @@ const LARGEST_VIEW_BYTES: u64 = 32 << 20;
 const RETRY: Duration = Duration::from_secs(2);
 
 pub(super) fn run(fleet: &Fleet, station: &Station, ledger: &Ledger) {
+    let _runtime = fleet.link.enter();
     let (mut sent, mut last) = (ledger.all(SHELF).unwrap_or_default(), None);
     while rest(station, Duration::from_millis(100)) {
         let generation = station.store.generation();

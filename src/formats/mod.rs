@@ -1,6 +1,11 @@
 //! Frames and views on disk, in the layouts that users bring.
 
+pub mod cloud;
+mod layouts;
+pub mod lens;
 pub mod list;
+mod listing;
+pub mod pcd;
 pub mod ply;
 pub mod png;
 pub mod recording;
@@ -10,7 +15,11 @@ pub mod washington;
 
 use std::path::{Path, PathBuf};
 
-pub use scan::{Input, files_ending_in, scan, scan_frames};
+pub use lens::Lens;
+pub use scan::{Input, files_ending_in, scan, scan_frames, scan_frames_with, scan_with};
+
+/// No frame, cloud or list comes near this.
+const MAX_FILE_BYTES: u64 = 1 << 30;
 
 /// A fault, and the file or folder that has it.
 #[derive(Debug, thiserror::Error)]
@@ -35,7 +44,9 @@ pub enum Fault {
     DepthAsColour,
     #[error("expected JSON with fx, fy, cx, cy and depth_unit_m ({0})")]
     Intrinsics(#[from] serde_json::Error),
-    #[error("no camera.json here; it gives the intrinsics: fx, fy, cx, cy and depth_unit_m")]
+    #[error(
+        "no camera.json here; it gives the intrinsics: fx, fy, cx, cy and depth_unit_m. So do --intrinsics and --depth-unit"
+    )]
     NoIntrinsics,
     #[error("its {0} is missing")]
     Missing(String),
@@ -47,13 +58,29 @@ pub enum Fault {
     Frame(#[from] crate::frame::Error),
     #[error(
         "no frames or views; expected rgb/NAME.png with depth/NAME.png and camera.json, \
-         or NAME_crop.png with its depthcrop, maskcrop and loc files"
+         or NAME_crop.png with its depthcrop, maskcrop and loc files, a .pcd or .ply cloud, or a TUM, BOP or Open3D folder"
     )]
     NothingFound,
     #[error("these are views of single objects, and whole frames are needed here")]
     NoFrames,
     #[error("{0}")]
     List(String),
+    #[error("{0}")]
+    Cloud(String),
+    #[error("it has more than the limit of {} million points", cloud::MAX_POINTS / 1_000_000)]
+    TooManyPoints,
+    #[error("the file is larger than the limit of {} GB", MAX_FILE_BYTES >> 30)]
+    FileTooLarge,
+    #[error(
+        "by its depth unit, what it shows is about {0} m away, where no object can be seen; if the unit is wrong, --depth-unit or camera.json's depth_unit_m sets it"
+    )]
+    AbsurdDepth(f32),
+    #[error("expected the JSON of a BOP scene ({0})")]
+    Bop(serde_json::Error),
+    #[error(
+        "a .bag file only plays as a camera; `whatsit record DIR --source FILE --frames N` makes a recording of it"
+    )]
+    Bag,
     #[error("there is no {0} file here")]
     NoFiles(&'static str),
     #[error("it is no PNG or JPEG, and as a raw image it needs `width` and `height` in the camera's JSON")]
@@ -81,6 +108,9 @@ impl<T, E: Into<Fault>> At<T> for Result<T, E> {
 
 /// Reads a file and decodes it.
 pub fn read<T>(path: &Path, decode: impl FnOnce(&[u8]) -> Result<T, Fault>) -> Result<T, Error> {
+    if path.metadata().at(path)?.len() > MAX_FILE_BYTES {
+        return Err(Fault::FileTooLarge).at(path);
+    }
     decode(&std::fs::read(path).at(path)?).at(path)
 }
 

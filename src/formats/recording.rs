@@ -4,32 +4,56 @@ use std::fs;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
-use super::{At, Error, Fault, png, read, text};
+use super::cloud::Cloud;
+use super::washington::ViewFiles;
+use super::{At, Error, Fault, Lens, lens, png, read, text};
 use crate::durable;
 use crate::frame::{Frame, Image, Intrinsics};
 
 /// Where one frame of a recording is.
 #[derive(Clone, Debug)]
 pub struct FrameFiles {
+    /// The colour file, or the cloud.
     pub rgb: PathBuf,
-    pub(super) depth: Option<PathBuf>,
-    pub(super) intrinsics: Intrinsics,
+    pub(super) origin: Origin,
+    /// The objects that the dataset has masks for.
+    pub annotated: Vec<ViewFiles>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Origin {
+    Images { depth: Option<PathBuf>, intrinsics: Intrinsics },
+    Cloud { decode: fn(&[u8]) -> Result<Cloud, Fault>, lens: Lens },
 }
 
 impl FrameFiles {
     /// Whether one of its images is in `folder`.
     pub fn lies_in(&self, folder: &Path) -> bool {
+        let Origin::Images { depth, .. } = &self.origin else { return false };
         let is_there = |image: &PathBuf| {
-            image.parent().and_then(|parent| parent.canonicalize().ok()) == folder.canonicalize().ok()
+            image.parent().and_then(|parent| parent.join(".").canonicalize().ok())
+                == folder.canonicalize().ok()
         };
-        folder.exists() && self.depth.iter().chain([&self.rgb]).any(is_there)
+        folder.exists() && depth.iter().chain([&self.rgb]).any(is_there)
+    }
+
+    /// A cloud may hold a whole scene, or one object alone.
+    pub fn is_cloud(&self) -> bool {
+        matches!(self.origin, Origin::Cloud { .. })
     }
 
     pub fn load(&self) -> Result<Frame, Error> {
+        let (depth, intrinsics) = match &self.origin {
+            Origin::Cloud { decode, lens } => {
+                return read(&self.rgb, |bytes| decode(bytes)?.into_frame(lens));
+            }
+            Origin::Images { depth, intrinsics } => (depth, *intrinsics),
+        };
         let missing = || Fault::Missing("depth image, of the same name under depth/,".into());
-        let depth = self.depth.as_deref().ok_or_else(missing).at(&self.rgb)?;
-        Frame::new(read(&self.rgb, png::decode_rgb)?, read(depth, png::decode_depth)?, self.intrinsics)
-            .at(&self.rgb)
+        let path = depth.as_deref().ok_or_else(missing).at(&self.rgb)?;
+        let (rgb, depth) = (read(&self.rgb, png::decode_rgb)?, read(path, png::decode_depth)?);
+        lens::check_image(&depth, intrinsics.depth_unit_m, lens::SEEN_M).at(path)?;
+        Frame::new(rgb, depth, intrinsics).at(&self.rgb)
     }
 }
 

@@ -1,14 +1,14 @@
 //! Finds the frames and views under a path.
 
-use std::collections::BTreeMap;
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::recording::{FrameFiles, decode_intrinsics};
-use super::washington::{self, Label, Sidecar, ViewFiles};
-use super::{At, Error, Fault, read};
+use super::layouts::{self, COLOUR_FOLDERS};
+use super::listing::{Listing, folded_name, is_stray};
+use super::recording::{FrameFiles, Origin};
+use super::washington::{self, Label, Place, Sidecar, ViewFiles};
+use super::{At, Error, Fault, Lens, pcd, ply, read};
 
 /// A frame or a view on disk, not yet read.
 #[derive(Clone, Debug)]
@@ -30,7 +30,13 @@ impl Input {
 /// Every frame and view at or below `path`, with numbers in names sorted by value.
 /// A file stands for the frame or view that it is a part of.
 pub fn scan(path: &Path) -> Result<Vec<Input>, Error> {
-    let mut found = if path.metadata().at(path)?.is_dir() { scan_tree(path)? } else { scan_file(path)? };
+    scan_with(path, &Lens::default())
+}
+
+/// [`scan`], with what the user says of the camera.
+pub fn scan_with(path: &Path, lens: &Lens) -> Result<Vec<Input>, Error> {
+    let mut found =
+        if path.metadata().at(path)?.is_dir() { scan_tree(path, lens)? } else { scan_file(path, lens)? };
     if found.is_empty() {
         return Err(Fault::NothingFound).at(path);
     }
@@ -40,8 +46,13 @@ pub fn scan(path: &Path) -> Result<Vec<Input>, Error> {
 
 /// The whole frames at or below `path`, of which there is at least one.
 pub fn scan_frames(path: &Path) -> Result<Vec<FrameFiles>, Error> {
+    scan_frames_with(path, &Lens::default())
+}
+
+/// [`scan_frames`], with what the user says of the camera.
+pub fn scan_frames_with(path: &Path, lens: &Lens) -> Result<Vec<FrameFiles>, Error> {
     let frame = |input: Input| if let Input::Frame(files) = input { Some(files) } else { None };
-    let frames: Vec<_> = scan(path)?.into_iter().filter_map(frame).collect();
+    let frames: Vec<_> = scan_with(path, lens)?.into_iter().filter_map(frame).collect();
     if frames.is_empty() { Err(Fault::NoFrames).at(path) } else { Ok(frames) }
 }
 
@@ -61,18 +72,30 @@ pub fn files_ending_in(path: &Path, suffix: &'static str) -> Result<Vec<PathBuf>
     if files.is_empty() { Err(Fault::NoFiles(suffix)).at(path) } else { Ok(files) }
 }
 
-fn scan_tree(root: &Path) -> Result<Vec<Input>, Error> {
+fn scan_tree(root: &Path, lens: &Lens) -> Result<Vec<Input>, Error> {
     if let Some(recording) = recording_around(root) {
-        return Listing::of(&recording)?.frames();
+        return images(&Listing::of(&recording)?, lens);
     }
-    let mut found = Vec::new();
+    let (mut found, mut taken) = (Vec::new(), Vec::<PathBuf>::new());
     let walk = WalkDir::new(root).follow_links(true).into_iter();
     for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_stray(entry.file_name())) {
         match entry {
             Ok(entry) if entry.file_type().is_dir() => {
                 let listing = Listing::of(entry.path())?;
-                found.extend(listing.views()?);
-                found.extend(listing.frames()?);
+                let images = images(&listing, lens)?;
+                // A cloud beside or below frames is their reconstruction, and BOP's models are no camera's.
+                taken.retain(|folder| entry.path().starts_with(folder));
+                taken.extend(
+                    (!images.is_empty() || listing.get("models_info.json")?.is_some())
+                        .then(|| entry.path().into()),
+                );
+                found.extend(images);
+                if taken.is_empty() {
+                    let files = [listing.ending_in(".pcd")?, listing.ending_in(".ply")?];
+                    found.extend(
+                        files.iter().flat_map(|files| files.values()).filter_map(|file| cloud(file, lens)),
+                    );
+                }
             }
             Ok(_) => {}
             // A dangling or circular link hides no data.
@@ -86,116 +109,128 @@ fn scan_tree(root: &Path) -> Result<Vec<Input>, Error> {
     Ok(found)
 }
 
-fn scan_file(file: &Path) -> Result<Vec<Input>, Error> {
+fn scan_file(file: &Path, lens: &Lens) -> Result<Vec<Input>, Error> {
+    if let Some(cloud) = cloud(file, lens) {
+        return Ok(vec![cloud]);
+    } else if folded_name(file).ends_with(".bag") {
+        return Err(Fault::Bag).at(file);
+    }
     let folder = file.parent().unwrap_or(Path::new(""));
-    let name = folded_name(file);
-    let parts = [washington::RGB, washington::DEPTH, washington::MASK, washington::LOCATION];
-    let (mut siblings, rgb_name) = match parts.iter().find_map(|suffix| name.strip_suffix(suffix)) {
-        Some(stem) => (Listing::of(folder)?.views()?, format!("{stem}{}", washington::RGB)),
-        None => match recording_around(folder) {
-            Some(recording) => (Listing::of(&recording)?.frames()?, name),
-            None => return Ok(Vec::new()),
-        },
+    let mut siblings = images(&Listing::of(&recording_around(folder).unwrap_or(folder.into()))?, lens)?;
+    let stem = |path: &Path| {
+        let stem = folded_name(&path.with_extension(""));
+        let parts = ["_crop", "_depthcrop", "_maskcrop", "_loc", "_depth", "_mask"];
+        parts.iter().find_map(|part| stem.strip_suffix(part)).unwrap_or(&stem).to_owned()
     };
-    siblings.retain(|input| folded_name(input.source()) == rgb_name);
+    siblings.retain(|input| stem(input.source()) == stem(file));
+    // The dataset's crops and whole frames may share a folder.
+    if let Some(own) = siblings
+        .iter()
+        .position(|input| matches!(input, Input::View(_)) == folded_name(file).contains("crop."))
+    {
+        return Ok(vec![siblings.swap_remove(own)]);
+    }
     Ok(siblings)
 }
 
-/// The recording of which `folder` is the `rgb` or `depth` half.
+/// The recording of which `folder` is the colour or the depth half.
 fn recording_around(folder: &Path) -> Option<PathBuf> {
-    let is_half = |name: &str| name == "rgb" || name == "depth";
+    let is_half = |name: &str| name == "depth" || COLOUR_FOLDERS.contains(&name);
     let parent = match folder.file_name() {
         Some(_) => folder.parent().filter(|_| is_half(&folded_name(folder)))?.to_owned(),
         None => Some(folder.join("..")).filter(|_| {
             folder.join(".").canonicalize().is_ok_and(|absolute| is_half(&folded_name(&absolute)))
         })?,
     };
-    Listing::of(&parent).is_ok_and(|listing| listing.entries.contains_key("rgb")).then_some(parent)
+    let listing = Listing::of(&parent).ok()?;
+    let has = |names: &[&str]| listing.subfolder(names).is_ok_and(|folder| folder.is_some());
+    (has(&["rgb"]) || (has(&COLOUR_FOLDERS) && has(&["depth"]))).then_some(parent)
 }
 
-fn is_stray(name: &OsStr) -> bool {
-    name.as_encoded_bytes().starts_with(b".") || name == "__MACOSX"
+fn cloud(file: &Path, &lens: &Lens) -> Option<Input> {
+    let decode = match folded_name(file).rsplit_once('.')?.1 {
+        "pcd" => pcd::decode,
+        "ply" => ply::decode,
+        _ => return None,
+    };
+    Some(Input::Frame(FrameFiles {
+        rgb: file.into(),
+        origin: Origin::Cloud { decode, lens },
+        annotated: Vec::new(),
+    }))
 }
 
-fn folded_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().to_lowercase()
+/// The frames and the views that are images in one folder, or in its colour and depth folders.
+fn images(listing: &Listing, lens: &Lens) -> Result<Vec<Input>, Error> {
+    let frames = layouts::frames(listing, lens)?.into_iter().chain(washington_frames(listing, lens)?);
+    Ok(frames
+        .map(Input::Frame)
+        .chain(washington_views(listing, lens)?.into_iter().map(Input::View))
+        .collect())
 }
 
-/// A folder's entries by their names in lower case.
-struct Listing {
-    folder: PathBuf,
-    entries: BTreeMap<String, Vec<PathBuf>>,
+fn washington_views(listing: &Listing, lens: &Lens) -> Result<Vec<ViewFiles>, Error> {
+    let colours = listing.pictures("_crop")?;
+    let sidecar = listing.get(washington::SIDECAR)?.filter(|_| !colours.is_empty());
+    let sidecar = sidecar.map(|path| read(&path, Sidecar::decode)).transpose()?;
+    let named = |label: Label| match &sidecar {
+        Some(Sidecar { name, category, .. }) => Label {
+            instance: name.to_string(),
+            category: category.as_ref().map(ToString::to_string),
+            ..label
+        },
+        None => label,
+    };
+    let view = |(stem, rgb): (&str, PathBuf)| {
+        let part = |suffix: &str| listing.get(&format!("{stem}{suffix}"));
+        let own = sidecar
+            .as_ref()
+            .map_or(Some(washington::INTRINSICS), |sidecar| Some(sidecar.views.get(stem)?.intrinsics));
+        let name = rgb.file_name().unwrap_or_default().to_string_lossy();
+        Ok(ViewFiles {
+            depth: part(washington::DEPTH)?,
+            mask: part(washington::MASK)?,
+            place: Place::Crop(part(washington::LOCATION)?),
+            label: name.rsplit_once('_').and_then(|(as_typed, _)| Label::parse(as_typed)).map(named),
+            intrinsics: own.map(|own| lens.or(own.into()).intrinsics()).transpose().at(&rgb)?,
+            rgb,
+        })
+    };
+    colours.into_iter().map(view).collect()
 }
 
-impl Listing {
-    fn of(folder: &Path) -> Result<Self, Error> {
-        let mut entries = BTreeMap::<_, Vec<_>>::new();
-        for entry in folder.join(".").read_dir().at(folder)? {
-            let name = entry.at(folder)?.file_name();
-            if !is_stray(&name) {
-                let path = folder.join(name);
-                entries.entry(folded_name(&path)).or_default().push(path);
-            }
-        }
-        Ok(Self { folder: folder.to_owned(), entries })
-    }
-
-    fn get(&self, name: &str) -> Result<Option<PathBuf>, Error> {
-        match self.entries.get(name).map(Vec::as_slice) {
-            Some([first, second, ..]) => Err(Fault::Ambiguous(second.display().to_string())).at(first),
-            paths => Ok(paths.and_then(<[_]>::first).cloned()),
-        }
-    }
-
-    /// The entries whose names end in `suffix`, each with the rest of its name.
-    fn ending_in(&self, suffix: &str) -> Result<Vec<(&str, PathBuf)>, Error> {
-        let names = self.entries.keys().filter_map(|name| Some((name.strip_suffix(suffix)?, name)));
-        names.filter_map(|(stem, name)| Some(self.get(name).transpose()?.map(|path| (stem, path)))).collect()
-    }
-
-    fn views(&self) -> Result<Vec<Input>, Error> {
-        let colours = self.ending_in(washington::RGB)?;
-        let sidecar = self.get(washington::SIDECAR)?.filter(|_| !colours.is_empty());
-        let sidecar = sidecar.map(|path| read(&path, Sidecar::decode)).transpose()?;
-        let named = |label: Label| match &sidecar {
-            Some(Sidecar { name, category, .. }) => Label {
-                instance: name.to_string(),
-                category: category.as_ref().map(ToString::to_string),
-                ..label
-            },
-            None => label,
+/// `NAME.png` with `NAME_depth.png`, and perhaps `NAME_mask.png`.
+fn washington_frames(listing: &Listing, lens: &Lens) -> Result<Vec<FrameFiles>, Error> {
+    let depths = listing.ending_in("_depth.png")?;
+    let colours = if depths.is_empty() { Default::default() } else { listing.pictures("")? };
+    let frame = |(stem, depth): (&str, PathBuf), rgb: &PathBuf| {
+        let label = Label::parse(&rgb.file_stem().unwrap_or_default().to_string_lossy());
+        // The dataset's scenes have shorter names than its objects, but a number at the end too.
+        let is_dataset = stem.rsplitn(3, '_').take(2).filter(|part| part.parse::<u32>().is_ok()).count() == 2;
+        let intrinsics = lens
+            .or(if is_dataset { washington::INTRINSICS.into() } else { Lens::default() })
+            .intrinsics()
+            .at(rgb)?;
+        let view = |mask| ViewFiles {
+            rgb: rgb.clone(),
+            depth: Some(depth.clone()),
+            mask: Some(mask),
+            place: Place::Whole,
+            intrinsics: Some(intrinsics),
+            label,
         };
-        let view = |(stem, rgb): (&str, PathBuf)| {
-            let part = |suffix: &str| self.get(&format!("{stem}{suffix}"));
-            let name = rgb.file_name().unwrap_or_default().to_string_lossy();
-            Ok(Input::View(ViewFiles {
-                depth: part(washington::DEPTH)?,
-                mask: part(washington::MASK)?,
-                location: part(washington::LOCATION)?,
-                label: name.rsplit_once('_').and_then(|(as_typed, _)| Label::parse(as_typed)).map(named),
-                intrinsics: sidecar.as_ref().map_or(Some(washington::INTRINSICS), |sidecar| {
-                    Some(sidecar.views.get(stem)?.intrinsics)
-                }),
-                rgb,
-            }))
-        };
-        colours.into_iter().map(view).collect()
-    }
-
-    fn frames(&self) -> Result<Vec<Input>, Error> {
-        let Some(rgb_folder) = self.get("rgb")?.filter(|path| path.is_dir()) else { return Ok(Vec::new()) };
-        let colours = Self::of(&rgb_folder)?;
-        let colours = colours.ending_in(".png")?;
-        if colours.is_empty() {
-            return Ok(Vec::new());
-        }
-        let no_depth = || Fault::Missing("depth/ folder".into());
-        let depths = Self::of(&self.get("depth")?.ok_or_else(no_depth).at(&self.folder)?)?;
-        let camera = self.get("camera.json")?.ok_or(Fault::NoIntrinsics).at(&self.folder)?;
-        let intrinsics = read(&camera, decode_intrinsics)?;
-        let frame = |(stem, rgb): (&str, PathBuf)| {
-            Ok(Input::Frame(FrameFiles { rgb, depth: depths.get(&format!("{stem}.png"))?, intrinsics }))
-        };
-        colours.into_iter().map(frame).collect()
-    }
+        let annotated = listing.get(&format!("{stem}_mask.png"))?.map(view).into_iter().collect();
+        Ok(FrameFiles {
+            rgb: rgb.clone(),
+            origin: Origin::Images { depth: Some(depth), intrinsics },
+            annotated,
+        })
+    };
+    let is_readable =
+        |stem: &str| lens.pinhole.is_some() || stem.ends_with(|letter: char| letter.is_ascii_digit());
+    depths
+        .into_iter()
+        .filter(|(stem, _)| is_readable(stem))
+        .filter_map(|entry| colours.get(entry.0).map(|rgb| frame(entry, rgb)))
+        .collect()
 }

@@ -13,7 +13,7 @@ use crate::name::Name;
 pub const INTRINSICS: Intrinsics =
     Intrinsics { fx: 570.3, fy: 570.3, cx: 319.0, cy: 239.0, depth_unit_m: 0.001 };
 
-pub(super) const RGB: &str = "_crop.png";
+const RGB: &str = "_crop.png";
 pub(super) const DEPTH: &str = "_depthcrop.png";
 pub(super) const MASK: &str = "_maskcrop.png";
 pub(super) const LOCATION: &str = "_loc.txt";
@@ -61,11 +61,18 @@ pub struct ViewFiles {
     pub rgb: PathBuf,
     pub(super) depth: Option<PathBuf>,
     pub(super) mask: Option<PathBuf>,
-    pub(super) location: Option<PathBuf>,
+    pub(super) place: Place,
     /// `None` if the folder's [`Sidecar`] leaves it out.
     pub(super) intrinsics: Option<Intrinsics>,
     /// What the file's name says, if it follows the dataset's pattern. A [`Sidecar`]'s names come first.
     pub label: Option<Label>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Place {
+    /// The images are crops, and this file has their corner.
+    Crop(Option<PathBuf>),
+    Whole,
 }
 
 /// The parts of `<category>_<n>_<video>_<frame>`.
@@ -81,7 +88,7 @@ pub struct Label {
 
 impl Label {
     /// Categories contain underscores, so the numbers are taken from the right.
-    pub(super) fn parse(stem: &str) -> Option<Self> {
+    pub fn parse(stem: &str) -> Option<Self> {
         let mut parts = stem.rsplitn(4, '_');
         let (frame, video) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
         let number = parts.next().filter(|number| number.parse::<u32>().is_ok())?;
@@ -100,14 +107,20 @@ impl ViewFiles {
         let needed = |path: &Option<PathBuf>, suffix: &str| {
             path.clone().ok_or_else(|| Fault::Missing(format!("{suffix} file"))).at(&self.rgb)
         };
-        View::new(
+        let view = View::new(
             read(&self.rgb, png::decode_rgb)?,
             read(&needed(&self.depth, DEPTH)?, png::decode_depth)?,
             read(&needed(&self.mask, MASK)?, png::decode_mask)?,
-            read(&needed(&self.location, LOCATION)?, decode_location)?,
+            match &self.place {
+                Place::Crop(location) => read(&needed(location, LOCATION)?, decode_location)?,
+                Place::Whole => [0, 0],
+            },
             self.intrinsics.ok_or(Fault::Unlisted).at(&self.rgb)?,
         )
-        .at(&self.rgb)
+        .at(&self.rgb)?;
+        super::lens::check_image(view.depth(), view.intrinsics().depth_unit_m, super::lens::POSSIBLE_M)
+            .map(|()| view)
+            .at(&self.rgb)
     }
 }
 

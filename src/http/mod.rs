@@ -4,6 +4,7 @@ mod access;
 mod app;
 mod body;
 mod captures;
+mod connections;
 mod dashboard;
 mod events;
 mod fleet;
@@ -30,7 +31,6 @@ use std::net::TcpListener;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::serve::ListenerExt;
 use sd_notify::NotifyState;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -56,6 +56,8 @@ pub fn serve(
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(2)
         .thread_name("http")
+        // However many clients there are, the frame loop comes first.
+        .on_thread_start(|| _ = rustix::process::setpriority_process(None, 5))
         .enable_all()
         .build()?;
     let app = App::new(station.clone(), guard::Guard::new(settings, listener.local_addr()?), fleet);
@@ -65,11 +67,11 @@ pub fn serve(
         let mut hangup =
             signal(if crate::hangup::is_ignored() { SignalKind::terminate() } else { SignalKind::hangup() })?;
         listener.set_nonblocking(true)?;
-        let router = routes::router(app);
-        let listener =
-            tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| _ = stream.set_nodelay(true));
-        let server = axum::serve(listener, router).with_graceful_shutdown(stopped(station.clone()));
-        let server = tokio::spawn(server.into_future());
+        let server = tokio::spawn(connections::accept(
+            tokio::net::TcpListener::from_std(listener)?,
+            routes::router(app),
+            station.clone(),
+        ));
         on_ready();
         tokio::spawn(report_to_systemd(station.clone()));
         tokio::select! {

@@ -14,7 +14,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::problem::Problem;
 use super::{App, MAX_UPLOAD_BYTES};
-use crate::formats::{Fault, recording};
+use crate::formats::{Fault, lens, recording};
 use crate::frame::Frame;
 use crate::pipeline::{Answer, Scene, classify_frame_with};
 
@@ -44,7 +44,12 @@ pub(super) async fn classify(State(app): State<App>, form: Multipart) -> Result<
         let (_turn, mut segmenter) = (turn, crate::segment::Segmenter::clone(&app.station.segmenter.load()));
         // The workspace was drawn for the daemon's own picture.
         segmenter.set_outline(None);
-        Ok(Json(classify_frame_with(&upload.decode()?, &segmenter, &library, app.station.assistant())))
+        Ok(Json(classify_frame_with(
+            &upload.decode(lens::SEEN_M)?,
+            &segmenter,
+            &library,
+            app.station.assistant(),
+        )))
     })
     .await
 }
@@ -71,7 +76,7 @@ pub(super) async fn push(
     })?;
     let mut live = app.station.live.subscribe();
     let hand_in = move |_: &App| {
-        let (_turn, frame) = (turn, upload.decode()?);
+        let (_turn, frame) = (turn, upload.decode(lens::POSSIBLE_M)?);
         let time = frame.time;
         inlet
             .send_timeout(frame, Duration::from_secs(2))
@@ -150,8 +155,14 @@ impl Upload {
         Ok(Self { rgb, depth, camera })
     }
 
-    fn decode(&self) -> Result<Frame, Problem> {
+    fn decode(&self, range_m: std::ops::Range<f32>) -> Result<Frame, Problem> {
+        let check = |frame: Frame| {
+            lens::check_image(frame.depth(), frame.intrinsics().depth_unit_m, range_m)
+                .map(|()| frame)
+                .map_err(|fault| ("depth", fault))
+        };
         recording::decode_frame(&self.rgb, &self.depth, &self.camera)
+            .and_then(check)
             .map_err(|(part, fault): (&str, Fault)| Problem::bad_request(format!("{part}: {fault}")))
     }
 }

@@ -145,7 +145,11 @@ impl Store {
         let Some(path) = object.pack.as_ref().map(|record| self.pack_path(object.id, record.id)) else {
             return Ok(None);
         };
-        Ok(Some(Pack::from_bytes(&fs::read(&path).map_err(at(&path))?)?))
+        Ok(Some(
+            Pack::from_bytes(&fs::read(&path).map_err(at(&path))?)
+                .map_err(std::io::Error::other)
+                .map_err(at(&path))?,
+        ))
     }
 
     /// Each has a name of its own, so that replacing the object's record replaces both at once.

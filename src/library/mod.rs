@@ -5,6 +5,7 @@
 mod adopt;
 mod advice;
 mod background;
+mod check;
 mod derived;
 mod exchange;
 mod hardware;
@@ -22,6 +23,7 @@ use std::path::{Path, PathBuf};
 
 pub use adopt::Adoption;
 pub use advice::Advice;
+pub use check::Findings;
 pub use exchange::{Imported, Outcome, packed_methods};
 pub use hardware::Claim;
 pub use object::{Object, PackRecord, Summary};

@@ -133,7 +133,7 @@ pub struct Pass {
 }
 
 impl Pass {
-    fn read(folder: PathBuf) -> Result<Self, Error> {
+    pub(super) fn read(folder: PathBuf) -> Result<Self, Error> {
         match read_json::<Self>(&folder.join(RECORD))? {
             Self { format: found, .. } if found > FORMAT => Err(Error::NewerFormat { path: folder, found }),
             pass => Ok(Self { folder, ..pass }),

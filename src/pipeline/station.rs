@@ -13,6 +13,7 @@ use super::metrics::Metrics;
 use super::tap::Taps;
 use super::{Assistant, Events, Live, Robot};
 use crate::camera::{Camera, Health};
+use crate::formats::recording::FrameFiles;
 use crate::frame::Frame;
 use crate::history::{self, History};
 use crate::library::{self, Generation, Library, Recipe, Store};
@@ -45,8 +46,8 @@ pub struct Station {
     pub store: Store,
     pub recipe: Recipe,
     pub camera_name: String,
-    /// The folder that the camera replays.
-    pub recording: Option<std::path::PathBuf>,
+    /// The frames that the camera replays.
+    pub recording: Option<Arc<[FrameFiles]>>,
     /// Takes the frames of the `push` source.
     pub inlet: Option<crossbeam_channel::Sender<Frame>>,
     pub robot: Option<Robot>,

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 
 use super::{CameraState, Station};
 use crate::camera::{Blind, Camera, Health};
+use crate::formats::recording::FrameFiles;
 use crate::frame::Frame;
 
 /// One second. A reader that falls further behind loses frames, and is told.
@@ -79,7 +80,7 @@ impl Camera for Tap {
         self.held_since = is_held.then(Instant::now);
     }
 
-    fn recording(&self) -> Option<std::path::PathBuf> {
+    fn recording(&self) -> Option<Arc<[FrameFiles]>> {
         self.station.recording.clone()
     }
 

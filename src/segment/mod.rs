@@ -24,6 +24,7 @@ use serde::Deserialize;
 
 pub use background::Background;
 pub use outline::Outline;
+pub use stage::LARGEST_OBJECT_M;
 
 use crate::frame::{Frame, Image, LabelImage, OrientedBox, Plane, Rect, Vec3, View};
 use grid::Grid;

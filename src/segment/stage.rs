@@ -15,7 +15,7 @@ const SQUARE: f32 = 0.4;
 /// A level surface this far above another is a table above a floor, and not a box on a table.
 const TABLE_HEIGHT_M: f32 = 0.35;
 /// Whatever is wider than this is furniture.
-pub(super) const LARGEST_OBJECT_M: f32 = 0.55;
+pub const LARGEST_OBJECT_M: f32 = 0.55;
 
 /// The fixed parts of a scene.
 pub(super) struct Stage {

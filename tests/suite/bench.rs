@@ -139,7 +139,16 @@ impl Bench {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_whatsit"));
+        self.start(env!("CARGO_BIN_EXE_whatsit"), arguments)
+    }
+
+    /// A line for the shell, in which `$0` is the program.
+    pub fn shell(&self, line: &str) -> Command {
+        self.start("sh", &["-c", line, env!("CARGO_BIN_EXE_whatsit")])
+    }
+
+    fn start(&self, program: &str, arguments: &[&str]) -> Command {
+        let mut command = Command::new(program);
         command.args(arguments).current_dir(self.0.path()).env("HOME", self.0.path()).stdin(Stdio::null());
         ["XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "RUST_LOG", "WHATSIT_TOKEN"]
             .iter()

@@ -137,6 +137,9 @@ fn the_bop_mesh_covers_each_mask_at_its_pose() {
             && 20 * mesh["vertex"].iter().filter(is_red).count() > vertices.len()
     );
 
+    let taught = &bench.json(&["teach", "out"])[0];
+    assert!(taught["name"] == NAME && taught["views"] == 24, "{taught}");
+
     let scene = bench.path("out/train/000001");
     let [cameras, truths, infos] =
         ["camera", "gt", "gt_info"].map(|part| json_at(scene.join(format!("scene_{part}.json"))));

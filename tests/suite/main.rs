@@ -14,6 +14,8 @@ mod daemon;
 mod datasets;
 mod distance;
 mod eval;
+mod faults;
+mod files;
 mod firmware;
 mod fleet;
 mod model;

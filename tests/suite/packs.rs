@@ -115,7 +115,7 @@ fn a_pack_never_overwrites_and_a_bad_one_is_refused_with_the_reason() {
 #[ignore = "needs the model, and safetensors in the Python that WHATSIT_PYTHON names"]
 fn a_pack_with_the_model_is_under_100_kb_and_opens_in_python() {
     let (home, away) = (Bench::new(), Bench::new());
-    let views: Vec<_> = (0..10).flat_map(|number| show::true_views(&catalogue::random(number), 2)).collect();
+    let views: Vec<_> = (0..40).flat_map(|number| show::true_views(&catalogue::random(number), 1)).collect();
     Store::open(home.data()).unwrap().teach(&"many things".parse().unwrap(), None, &views).unwrap();
     [&home, &away]
         .iter()

@@ -1,7 +1,6 @@
 use std::fs;
 use std::path::Path;
 use std::process::Stdio;
-use std::time::Instant;
 
 use whatsit::formats::png;
 use whatsit::frame::View;
@@ -46,38 +45,6 @@ fn views_come_back_as_they_went_in() {
         object.views.iter().map(|&key| store.read_view(object.id, key).unwrap()).collect::<Vec<_>>(),
         views
     );
-}
-
-#[test]
-fn a_kill_during_teaching_leaves_the_old_state_or_the_new() {
-    let bench = Bench::new();
-    let teach = |name: &str| {
-        bench
-            .command(&["teach", &fixture("tea-box"), "--name", name])
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap()
-    };
-    let start = Instant::now();
-    assert!(teach("first").wait().unwrap().success());
-    let whole = start.elapsed();
-    for round in 0..30 {
-        let mut child = teach(&format!("round {round}"));
-        std::thread::sleep(whole.mul_f32(0.4 + round as f32 / 40.0));
-        child.kill().unwrap();
-        let was_acknowledged = child.wait().unwrap().success();
-        let store = Store::open(bench.data()).unwrap();
-        assert!(!was_acknowledged || store.find(&format!("round {round}")).is_ok());
-        for object in store.objects().unwrap() {
-            assert!(
-                object.views.len() == 12
-                    && object.views.iter().all(|&key| store.read_view(object.id, key).is_ok())
-            );
-        }
-    }
-    let outcome = bench.run(&["classify", &fixture("desk")]);
-    assert_eq!((outcome.code, outcome.stderr.as_str()), (Some(0), ""));
 }
 
 #[test]
