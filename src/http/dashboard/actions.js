@@ -70,7 +70,7 @@ export function ask(title, fields, label, action) {
     closing.abort();
     dialog.remove();
   };
-  addEventListener("hashchange", () => dialog.close(), { signal: closing.signal });
+
   document.body.append(dialog);
   dialog.showModal();
 }

@@ -29,10 +29,9 @@ function promptFor(missingDeg, nowDeg) {
 
 /**
  * @param {Capture} capture One that is done.
- * @param {() => void} askForSide
- * @param {() => void} startAfresh
+ * @param {{startAgain: () => void, askForSide: () => void, startAfresh: () => void}} choices
  */
-export function outcomeCard({ object, elevation_deg, lookalikes, registered }, askForSide, startAfresh) {
+export function outcomeCard({ object, elevation_deg, lookalikes, registered }, choices) {
   let capturedDeg = elevation_deg === null ? [] : [elevation_deg];
   let nowDeg = elevation_deg;
   const heights = html("ul", { className: "row", ariaLabel: "Heights of the camera" });
@@ -72,8 +71,9 @@ export function outcomeCard({ object, elevation_deg, lookalikes, registered }, a
     html(
       "div",
       "row",
-      button("Lay it on another side", askForSide),
-      button("Capture another object", startAfresh),
+      button("Start the next pass", choices.startAgain, { className: "primary" }),
+      button("Lay it on another side", choices.askForSide),
+      button("Capture another object", choices.startAfresh),
       object && link("See it in the library", placeOf(object)),
     ),
   );

@@ -58,7 +58,7 @@ export function progressCard(capture) {
 
   /** @param {string} order */
   const give = (order) => post(`captures/${id}/${order}`);
-  const turned = button("I have turned it", () => post("turntable/confirm"), { className: "primary" });
+  const turned = button("I have turned it", () => post("turntable/confirm"), { className: "primary", disabled: true });
   const pause = button("Pause", () => give(capture.state === "paused" ? "resume" : "pause"));
   const finish = button("Finish now", () => give("finish"), { title: "Teach the views that there are" });
   const controls = html(
@@ -123,7 +123,6 @@ export function progressCard(capture) {
     );
   }
 
-  turned.disabled = true;
   const element = html(
     "section",
     { className: "card", tabIndex: -1, ariaLabel: "This capture" },

@@ -4,6 +4,7 @@ import { button, form } from "./actions.js";
 import { card, choice, field, html, listIn, setText } from "./dom.js";
 import { isMotorised } from "./jog.js";
 import { lessonFields } from "./naming.js";
+import { notify } from "./notices.js";
 import { watchStatus } from "./poll.js";
 import { dotted } from "./words.js";
 
@@ -24,7 +25,7 @@ function whatWillHappen(turntable) {
 export function setupCard(signal, start) {
   const fields = lessonFields();
   const views = html("input", { type: "number", min: "1", max: "360", defaultValue: "36", required: true });
-  const side = html("input", { maxLength: 200, placeholder: "optional, such as “base”", autocapitalize: "off" });
+  const side = html("input", { maxLength: 200, placeholder: "optional", autocapitalize: "off" });
   const continuous = html("input", { type: "checkbox" });
   const continuousLabel = html("span");
   const continuousChoice = choice("", continuous);
@@ -57,8 +58,10 @@ export function setupCard(signal, start) {
       side.value = "";
       fields.focus();
     },
+    startAgain: () => request.requestSubmit(),
     askForSide() {
       side.value = `side ${Number(/^side (\d+)$/.exec(side.value)?.[1] ?? 1) + 1}`;
+      notify("Lay the object on another side, check its outline, and start the capture.");
       side.focus();
       side.select();
     },

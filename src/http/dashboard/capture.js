@@ -39,7 +39,7 @@ export function capturePage(signal, parameters) {
   const preview = previewCard(signal, (elevationDeg) => outcome?.showElevation(elevationDeg));
   const jog = jogCard(signal);
   const [report, next] = [html("div", "slot"), html("div", "slot")];
-  const preparing = [preview, jog, setup.element, unfinished.element].map((part) => html("div", "slot", part));
+  const preparing = [html("div", "stack", unfinished.element, preview, setup.element), html("div", "slot", jog)];
 
   function startAfresh() {
     progress = outcome = null;
@@ -64,7 +64,7 @@ export function capturePage(signal, parameters) {
       }
       progress.update(latest);
       awaited = isRunning ? latest.id : null;
-      outcome = latest.state === "done" ? outcomeCard(latest, setup.askForSide, startAfresh) : null;
+      outcome = latest.state === "done" ? outcomeCard(latest, { ...setup, startAfresh }) : null;
       fill(next, outcome?.element);
       if (outcome && latest.object) setup.fields.write(latest.object);
     } else if (progress?.isRunning()) {
@@ -75,14 +75,14 @@ export function capturePage(signal, parameters) {
     return isRunning ? RUNNING_MS : IDLE_MS;
   });
 
-  const [previewSlot, jogSlot, setupSlot, unfinishedSlot] = preparing;
+  const [steps, turntable] = preparing;
   return [
     heading("Capture", html("p", "quiet", "One turn on the platter teaches an object from every side.")),
     html(
       "div",
-      "split even",
-      html("div", "stack", report, next, unfinishedSlot, previewSlot, setupSlot),
-      html("div", "stack sticky", stage(signal).element, jogSlot),
+      "halves",
+      html("div", "stack", report, next, steps),
+      html("div", "stack sticky", stage(signal).element, turntable),
     ),
   ];
 }

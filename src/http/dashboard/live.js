@@ -28,6 +28,7 @@ function adviceFor(picture) {
 export function livePage(signal) {
   /** @type {Picture | null} */
   let picture = null;
+  let lastFrame = 0;
   /** @type {ReturnType<typeof trackPanel> | null} */
   let selection = null;
 
@@ -37,6 +38,9 @@ export function livePage(signal) {
   const showTracks = listIn(tracks, trackRow, (object) => object.track);
 
   const view = stage(signal, (latest) => {
+    // A daemon that has started again gives the same numbers to other tracks.
+    if (selection && latest && latest.scene.frame < lastFrame) select(undefined);
+    lastFrame = latest?.scene.frame ?? lastFrame;
     picture = latest;
     const objects = latest?.scene.objects ?? [];
     showTracks([...objects].sort((one, other) => one.track - other.track));

@@ -23,6 +23,7 @@ const row = ({ object, lookalikes }) =>
 export function lookalikesPage(signal) {
   /** @type {number | null} */
   let cursor = null;
+  const pairs = new Set();
   const list = html("ul", "shelves slot");
   const progress = html("p", { className: "quiet", role: "status" });
   const none = emptyState(
@@ -40,7 +41,12 @@ export function lookalikesPage(signal) {
     try {
       /** @type {Required<Paged> & {confusions: Confusion[]}} */
       const { confusions, next, total } = await get("confusions", { limit: OBJECTS_A_PAGE, cursor }, signal);
-      list.append(...confusions.map(row));
+      for (const { object, lookalikes } of confusions) {
+        // A pair is reported from both of its ends, and shown once.
+        const unshown = lookalikes.filter((other) => !pairs.has(`${other.id} ${object.id}`));
+        for (const other of unshown) pairs.add(`${object.id} ${other.id}`);
+        if (unshown.length > 0) list.append(row({ object, lookalikes: unshown }));
+      }
       cursor = next;
       more.hidden = next === null;
       advice.hidden = list.children.length === 0;

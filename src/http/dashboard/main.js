@@ -42,6 +42,8 @@ function showPage() {
   const place = isSignedOut ? "sign-in" : location.hash;
   if (place === shown.place || (!isSignedOut && daemon.status === null)) return;
   shown.leaving.abort();
+  document.querySelector("dialog")?.close();
+  if (isSignedOut) fill(byId("notices"));
   shown = { place, leaving: new AbortController() };
 
   const [wanted, search] = place.split("?");
@@ -54,9 +56,7 @@ function showPage() {
     if (tab.ariaCurrent) document.title = `${isSignedOut ? "Sign in" : tab.text} · whatsit`;
   }
   scrollTo(0, 0);
-  (main.querySelector("input[type=password]") ? main.getElementsByTagName("input")[0] : main).focus({
-    preventScroll: true,
-  });
+  (isSignedOut ? main.querySelector("input") : main)?.focus({ preventScroll: true });
 }
 
 /** @returns {[tone: string, text: string]} */
@@ -79,6 +79,7 @@ function showMasthead() {
   const [tone, text] = health();
   byId("health").className = `light ${tone}`;
   setText(byId("health"), text);
+  document.body.classList.toggle("offline", daemon.state === "offline");
   byId("pages").hidden = daemon.state === "signed_out";
   byId("stations-link").hidden = !daemon.status?.fleet;
   byId("sign-out").hidden = daemon.state !== "online" || !daemon.status?.needs_token;

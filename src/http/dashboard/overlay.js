@@ -93,18 +93,20 @@ function drawTags(context, objects, scale, unit) {
   const [height, padding] = [22 * unit, 7 * unit];
   /** @type {DOMRect[]} */
   const placed = [];
-  for (const object of objects) {
+  const boxes = objects.map((object) => new DOMRect(...object.bbox_px.map((px) => px * scale)));
+  for (const [index, object] of objects.entries()) {
     const letters = [...titleOf(object)];
     const title = letters.length > 24 ? `${letters.slice(0, 23).join("")}…` : letters.join("");
     const text = object.confidence === null ? title : `${title} ${percent(object.confidence)}`;
-    const [x, y, boxWidth, boxHeight] = object.bbox_px.map((px) => px * scale);
+    const { x, y, width: boxWidth, height: boxHeight } = boxes[index];
     const width = context.measureText(text).width + 2 * padding;
     const left = Math.max(0, Math.min(x + (boxWidth - width) / 2, context.canvas.width - width));
     const gap = 5 * unit;
     const places = [y - height - gap, y + boxHeight + gap, y - 2 * (height + gap)].map(
       (top) => new DOMRect(left, Math.max(0, Math.min(top, context.canvas.height - height)), width, height),
     );
-    const tag = places.find((place) => !placed.some((other) => overlap(place, other))) ?? places[0];
+    const free = places.filter((place) => !placed.some((other) => overlap(place, other)));
+    const tag = free.find((place) => !boxes.some((box) => overlap(place, box))) ?? free[0] ?? places[0];
     placed.push(tag);
     context.beginPath();
     context.roundRect(tag.x, tag.y, width, height, 6 * unit);

@@ -2,11 +2,11 @@
 
 import { ask, button, form } from "./actions.js";
 import { address, call } from "./api.js";
-import { emptyState, fill, heading, html, link, listIn, setText } from "./dom.js";
+import { emptyState, heading, html, link, listIn, setText } from "./dom.js";
 import { lessonFields, teach } from "./naming.js";
 import { pager } from "./pager.js";
 import { poll } from "./poll.js";
-import { count, dotted, reasonInWords, timeInWords } from "./words.js";
+import { capitalised, count, dotted, reasonInWords, timeInWords } from "./words.js";
 
 /** @import {ReviewGroup, ReviewItem} from "./types.js" */
 
@@ -43,9 +43,9 @@ function groupCard(group) {
     const warning = html("p", {}, "Its views are deleted for good, and nothing is taught.");
     ask("Dismiss this group", [warning], "Dismiss", () => call("DELETE", route));
   });
-  const element = html("li", "card");
-  fill(
-    element,
+  const element = html(
+    "li",
+    "card",
     html("div", {}, title, details),
     views,
     showAll,
@@ -55,8 +55,8 @@ function groupCard(group) {
   /** @param {ReviewGroup} group */
   function update({ items }) {
     const [{ reason, time, candidate }] = items;
-    setText(title, count(items.length, "view"));
-    setText(details, dotted(reasonInWords(reason), timeInWords(time)));
+    setText(title, capitalised(reasonInWords(reason)));
+    setText(details, dotted(count(items.length, "view"), timeInWords(time)));
     showViews(items.slice(0, mostShown));
     showAll.hidden = items.length <= mostShown;
     // A stranger's best candidate is only the least unlike.

@@ -20,7 +20,7 @@ function stationRow({ name, role, online, last_seen, version, objects, has_model
   return html(
     "tr",
     {},
-    html("td", {}, html("strong", {}, name), isThisOne && html("span", "quiet", " (this one)")),
+    html("td", {}, html("strong", {}, name), isThisOne && html("p", "quiet", "this station")),
     html("td", "tight", role),
     html(
       "td",
@@ -38,7 +38,7 @@ function clashRow({ object, name, notes }) {
   return html(
     "li",
     {},
-    html("div", {}, link(name, placeOf({ id: object })), ...notes.map((note) => html("p", "quiet", sentence(note)))),
+    html("div", {}, link(name, placeOf({ id: object })), ...notes.map((note) => html("p", "quiet", note))),
     button("Mark as seen", () => call("DELETE", `fleet/clashes/${object}`)),
   );
 }

@@ -44,9 +44,11 @@ export function duration(secs) {
   return secs < 5400 ? `${Math.round(secs / 60)} min` : `${(secs / 3600).toFixed(1)} h`;
 }
 
+/** @param {string} text */
+export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
 /** @param {string} clause As the daemon words it: in lower case, with no full stop. */
-export const sentence = (clause) =>
-  clause.charAt(0).toUpperCase() + clause.slice(1) + (/[.…]$/.test(clause) ? "" : ".");
+export const sentence = (clause) => capitalised(clause) + (/[.…]$/.test(clause) ? "" : ".");
 
 /** @param {unknown} error */
 export const errorInWords = (error) => sentence(error instanceof Error ? error.message : String(error));
