@@ -47,9 +47,10 @@ export async function call(method, route, { query, body, signal } = {}) {
 /**
  * @param {string} route
  * @param {Query} [query]
- * @param {AbortSignal} [signal]
+ * @param {AbortSignal} [signal] Without one, a reply that the network has lost is given up after a minute.
  */
-export const get = async (route, query, signal) => (await call("GET", route, { query, signal })).json();
+export const get = async (route, query, signal = AbortSignal.timeout(60000)) =>
+  (await call("GET", route, { query, signal })).json();
 
 /**
  * @param {string} route

@@ -35,7 +35,7 @@ export function previewCard(signal, onElevation) {
       html(
         "p",
         "quiet",
-        "Such things have holes in their depth. Take it off first: a picture of the platter fills them.",
+        "Depth misses parts of such things. A picture of the empty platter mends their masks: take the object off first.",
       ),
       keepPlatter,
     ),

@@ -50,7 +50,8 @@ export function capturePage(signal, parameters) {
 
   poll(signal, IDLE_MS, async () => {
     /** @type {{captures: Capture[], unfinished: Unfinished[]}} */
-    const reply = await get("captures", { limit: 1 }, signal);
+    const reply = await get("captures", { limit: 1 });
+    if (signal.aborted) return;
     const latest = reply.captures.at(0);
     const isRunning = latest?.state === "running" || latest?.state === "paused";
     unfinished.show(reply.unfinished);

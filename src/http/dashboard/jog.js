@@ -41,7 +41,7 @@ export function jogCard(signal) {
       ariaLabel: `Turn ${Math.abs(stepDeg)}° ${stepDeg > 0 ? "anticlockwise" : "clockwise"}`,
     }),
   );
-  const [state, problem] = [html("p", "quiet"), html("p", "note bad")];
+  const [state, problem] = [html("p", "quiet"), html("p", "note warn")];
   const controls = html("div", "row stretch", ...steps, button("Stop the motor", stop, { className: "danger" }));
   const element = card("Turntable", state, controls, problem);
   watchStatus(signal, ({ turntable }) => {

@@ -42,8 +42,8 @@ function outsideOf({ canvas }, path) {
 export function drawOverlay(context, picture, { showsTable, showsWorkspace, selected }) {
   const { canvas } = context;
   const scale = canvas.width / picture.size_px[0];
-  // One CSS pixel, so that names are as legible on a tablet as on a desk.
-  const unit = canvas.width / (canvas.clientWidth || canvas.width);
+  // One CSS pixel, or a little less in a small picture, which the names would otherwise hide.
+  const unit = (canvas.width / (canvas.clientWidth || canvas.width)) * (canvas.clientWidth < 480 ? 0.75 : 1);
   if (showsTable) {
     context.fillStyle = "#2dd4bf66";
     context.fill(pathOf(picture.table, TABLE_RUN_HEIGHT_PX, scale));
@@ -110,9 +110,9 @@ function drawTags(context, objects, scale, unit) {
     placed.push(tag);
     context.beginPath();
     context.roundRect(tag.x, tag.y, width, height, 6 * unit);
-    context.fillStyle = colourOf(object);
+    context.fillStyle = object.name === null ? "#292524" : colourOf(object);
     context.fill();
-    context.fillStyle = "#111";
+    context.fillStyle = object.name === null ? "#fff" : "#111";
     context.fillText(text, tag.x + padding, tag.y + height / 2 + unit);
   }
 }
