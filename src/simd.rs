@@ -8,9 +8,18 @@ use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix
 use rten_tensor::Matrix;
 use rten_tensor::prelude::*;
 
-/// The widest instruction set that this processor has.
+/// The widest instruction set that this processor has. `WHATSIT_SIMD=avx2` leaves AVX-512 out, for comparing the two.
 pub fn level() -> Level {
-    static LEVEL: LazyLock<Level> = LazyLock::new(Level::new);
+    static LEVEL: LazyLock<Level> = LazyLock::new(|| {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(avx2) = Level::new()
+            .as_avx2()
+            .filter(|_| std::env::var_os("WHATSIT_SIMD").is_some_and(|name| name == "avx2"))
+        {
+            return Level::Avx2(avx2);
+        }
+        Level::new()
+    });
     *LEVEL
 }
 

@@ -249,19 +249,15 @@ fn compare_model(peers: &Peers, views: &[&View]) -> Result<()> {
     let model =
         whatsit::model::Settings::default().load()?.context("the last row needs `whatsit model fetch`")?;
     let pictures: Vec<_> = views.iter().map(|view| Portrait::of(view, Dino::SIDE_PX).on_grey()).collect();
-    let (oracle, torch_ms) = peers.torch_embed(&pictures)?;
+    let (oracle, [torch_ms, onnx_ms]) = peers.torch_embed(&pictures)?;
     let cosine = |(picture, theirs): (_, Vec<f32>)| {
         let [ours, theirs] = [model.embed(picture), theirs]
             .map(|vector| nalgebra::DVector::from(vector).cast::<f64>().normalize());
         ours.dot(&theirs)
     };
     let least = pictures.iter().zip(oracle).map(cosine).fold(1.0, f64::min);
-    print_row(
-        "DINOv2, one view",
-        "PyTorch",
-        torch_ms,
-        mean_ms(&pictures, |picture| model.embed(picture)),
-        &format!("cosine at least {least:.6}"),
-    );
+    let our_ms = mean_ms(&pictures, |picture| model.embed(picture));
+    print_row("DINOv2, one view", "PyTorch", torch_ms, our_ms, &format!("cosine at least {least:.4}"));
+    print_row("DINOv2, one view", "ONNX Runtime", onnx_ms, our_ms, "");
     Ok(())
 }

@@ -158,7 +158,7 @@ impl Peers {
     }
 
     /// PyTorch's embedding of each picture, and its time for one.
-    pub fn torch_embed(&self, pictures: &[Image<[f32; 3]>]) -> Result<(Vec<Vec<f32>>, f64)> {
+    pub fn torch_embed(&self, pictures: &[Image<[f32; 3]>]) -> Result<(Vec<Vec<f32>>, [f64; 2])> {
         let (side, out) = (pictures[0].width(), self.scratch.path().join("embeddings.npy"));
         let values = pictures.iter().flat_map(|picture| picture.pixels().as_flattened()).copied();
         let report = self.python(
@@ -168,7 +168,7 @@ impl Peers {
         let embeddings = load::<f32>(&out)?;
         Ok((
             embeddings.chunks(embeddings.len() / pictures.len()).map(<[f32]>::to_vec).collect(),
-            number(&report, "ms_per_view")?,
+            [number(&report, "torch_ms")?, number(&report, "onnx_ms")?],
         ))
     }
 

@@ -12,6 +12,6 @@ for program in pcl_tabletop local_features; do
 done
 if [ ! "$peers/installed" -nt "$0" ]; then
   python3 -m venv "$peers/venv"
-  "$peers/venv/bin/pip" install --quiet numpy scipy cvxpy pillow spams-bin torch transformers
+  "$peers/venv/bin/pip" install --quiet numpy scipy cvxpy pillow spams-bin torch transformers onnx onnxruntime
   touch "$peers/installed"
 fi

@@ -140,6 +140,8 @@ pub enum Order {
 pub struct Report {
     pub id: Uuid,
     pub name: Name,
+    pub category: Option<Name>,
+    pub side: Option<Name>,
     pub state: State,
     /// Why it failed.
     pub reason: Option<String>,
@@ -184,6 +186,8 @@ impl Job {
         let report = Report {
             id: Uuid::new_v4(),
             name: request.name.clone(),
+            category: request.category.clone(),
+            side: request.side.clone(),
             state: State::Running,
             reason: None,
             motion: None,

@@ -14,6 +14,8 @@ use crate::turntable::{Drive, Kind, Settings, State};
 
 /// This one is never taught, to show what a stranger gets.
 const STRANGER: &str = "coffee can";
+/// The show holds still for this long after the turntable was last used, so that the dashboard can capture.
+const HOLD_SECS: f32 = 60.0;
 const ELEVATIONS_DEG: [f32; 2] = [35.0, 58.0];
 const VIEWS_A_TURN: usize = 10;
 
@@ -46,15 +48,16 @@ pub(super) fn run(
     Library::load(&store, context.recipe(&daemon.method).method()?, output)?;
     output.end_stage();
     tracing::info!("taught {} objects; the {STRANGER} is a stranger", models.len());
-    let (angle, clock) = (Angle::default(), Mutex::new((0.0, 0.0)));
+    let (angle, clock, stranger) = (Angle::default(), Mutex::new([0.0; 3]), catalogue::any(STRANGER));
     let drive = Arc::new(simulated_drive(&angle, 60.0)?);
     let watched = drive.clone();
-    // The show holds still while the turntable is in use, so that the dashboard can capture.
     let camera = Simulated::new(move |secs| {
-        let (show_secs, last_secs) = &mut *clock.lock();
-        *show_secs +=
-            (secs - std::mem::replace(last_secs, secs)) * f32::from(watched.status().state != State::Moving);
-        show::turned_at(*show_secs, angle.degrees() as f32)
+        let [show_secs, last_secs, held_until_secs] = &mut *clock.lock();
+        if watched.status().state == State::Moving {
+            *held_until_secs = secs + HOLD_SECS;
+        }
+        *show_secs += (secs - std::mem::replace(last_secs, secs)) * f32::from(secs > *held_until_secs);
+        show::with_guest(&stranger, *show_secs, angle.degrees() as f32)
     });
     // Simulated objects have no place in a shared library.
     serve(context, daemon, store, Box::new(camera), Some(drive), None, listener)

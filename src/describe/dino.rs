@@ -1,12 +1,12 @@
 //! DINOv2-small (Oquab et al., 2023) on a 154 px picture. At 112 px it confuses like categories twice as often.
 
 use rayon::prelude::*;
-use rten_gemm::{BiasVector, GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix};
+use rten_gemm::{GemmInputB, GemmOptions};
 use rten_simd::{SimdOp, SimdUnaryOp};
-use rten_tensor::Matrix;
 use rten_vecmath::{Gelu, Normalize, NormalizeOptions, Softmax, Sum, SumSquareSub};
 use safetensors::{Dtype, SafeTensors};
 
+use super::linear::{Linear, Precision, multiply, rows};
 use crate::frame::Image;
 
 const WIDTH: usize = 384;
@@ -59,14 +59,14 @@ impl Dino {
     /// Takes the content of the model's `model.safetensors`.
     pub fn new(bytes: &[u8]) -> Result<Self, WeightsError> {
         let weights = Weights { tensors: SafeTensors::deserialize(bytes)? };
-        let layers =
-            (0..LAYERS).into_par_iter().map(|layer| weights.layer(&format!("encoder.layer.{layer}")));
+        let layers = (0..LAYERS).into_par_iter().map(|layer| weights.layer(layer));
         Ok(Self {
             patches: weights.linear(
                 &["embeddings.patch_embeddings.projection".into()],
                 PATCH_LENGTH,
                 WIDTH,
                 None,
+                Precision::Floats,
             )?,
             first_tokens: weights.first_tokens()?,
             layers: layers.collect::<Result<_, _>>()?,
@@ -147,32 +147,6 @@ fn patches_of(picture: &Image<[f32; 3]>) -> Vec<f32> {
     (0..GRID * GRID * PATCH_LENGTH).map(value).collect()
 }
 
-fn rows(values: &[f32], shape: [usize; 2], pitch: usize) -> Matrix<'_, f32> {
-    Matrix::from_slice_with_strides(shape, values, [pitch, 1]).expect("the slice holds the matrix")
-}
-
-fn multiply(output: &mut [f32], a: Matrix<f32>, b: GemmInputB<f32>, options: GemmOptions<f32, f32, f32>) {
-    GemmExecutor::new()
-        .gemm(output, GemmInputA::Unpacked(a), b, options)
-        .expect("the shapes were checked on loading");
-}
-
-struct Linear {
-    inputs: usize,
-    weights: PackedBMatrix<f32>,
-    bias: Vec<f32>,
-}
-
-impl Linear {
-    /// Sets each row of `output` to the layer's result plus `kept` times what was there.
-    fn apply(&self, input: &[f32], output: &mut [f32], kept: f32) {
-        let input = rows(input, [input.len() / self.inputs, self.inputs], self.inputs);
-        let options =
-            GemmOptions { beta: kept, bias: Some(BiasVector::Row(&self.bias)), ..Default::default() };
-        multiply(output, input, GemmInputB::Packed(&self.weights), options);
-    }
-}
-
 struct Norm {
     gain: Vec<f32>,
     bias: Vec<f32>,
@@ -224,6 +198,7 @@ impl Weights<'_> {
         inputs: usize,
         outputs: usize,
         gain: Option<String>,
+        precision: Precision,
     ) -> Result<Linear, WeightsError> {
         let (mut weights, mut bias) = (Vec::new(), Vec::new());
         for name in names {
@@ -237,29 +212,33 @@ impl Weights<'_> {
                 row.iter_mut().chain([bias]).for_each(|value| *value *= gain);
             }
         }
-        Ok(Linear {
-            inputs,
-            weights: GemmExecutor::<f32>::new()
-                .prepack_b(rows(&weights, [bias.len(), inputs], inputs).transposed()),
-            bias,
-        })
+        Ok(Linear::new(&weights, bias, precision))
     }
 
-    fn layer(&self, layer: &str) -> Result<Layer, WeightsError> {
-        let name = |part: &str| format!("{layer}.{part}");
+    fn layer(&self, layer: usize) -> Result<Layer, WeightsError> {
+        let name = |part: &str| format!("encoder.layer.{layer}.{part}");
+        // With the first layer in bytes too, the cosine with the exact embedding falls from 0.997 to 0.98.
+        let precision = if layer == 0 { Precision::Floats } else { Precision::Bytes };
         let projections = ["query", "key", "value"].map(|part| name(&format!("attention.attention.{part}")));
         Ok(Layer {
             attention_norm: self.norm(&name("norm1"))?,
-            query_key_value: self.linear(&projections, WIDTH, WIDTH, None)?,
+            query_key_value: self.linear(&projections, WIDTH, WIDTH, None, precision)?,
             attention_out: self.linear(
                 &[name("attention.output.dense")],
                 WIDTH,
                 WIDTH,
                 Some(name("layer_scale1.lambda1")),
+                precision,
             )?,
             mlp_norm: self.norm(&name("norm2"))?,
-            widen: self.linear(&[name("mlp.fc1")], WIDTH, 4 * WIDTH, None)?,
-            narrow: self.linear(&[name("mlp.fc2")], 4 * WIDTH, WIDTH, Some(name("layer_scale2.lambda1")))?,
+            widen: self.linear(&[name("mlp.fc1")], WIDTH, 4 * WIDTH, None, precision)?,
+            narrow: self.linear(
+                &[name("mlp.fc2")],
+                4 * WIDTH,
+                WIDTH,
+                Some(name("layer_scale2.lambda1")),
+                precision,
+            )?,
         })
     }
 

@@ -7,6 +7,7 @@ mod emk;
 mod features;
 mod filter;
 mod histograms;
+mod linear;
 mod portrait;
 mod scatter;
 mod sift;

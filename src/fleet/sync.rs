@@ -135,7 +135,7 @@ impl Sync<'_> {
             for id in Vec::from_iter(self.entries.keys().copied()) {
                 self.update(id, |entry| (entry.revision, entry.unsent) = (0, Some(entry.latest().clone())))?;
             }
-            self.bookmark = Bookmark { created, revision: 0 };
+            (self.bookmark, self.generation) = (Bookmark { created, revision: 0 }, None);
             self.ledger.set("bookmark", "", &self.bookmark)?;
         }
         Ok((is_same, if state.messages == 0 { 0 } else { state.last_sequence }))

@@ -22,6 +22,7 @@ const SCHEMA: &str = "
         first_ms INTEGER NOT NULL, last_ms INTEGER NOT NULL, x_m REAL, y_m REAL, z_m REAL);
     CREATE INDEX IF NOT EXISTS sightings_by_object ON sightings (object);
     CREATE INDEX IF NOT EXISTS sightings_by_name ON sightings (name);
+    CREATE INDEX IF NOT EXISTS sightings_by_category ON sightings (category);
     CREATE INDEX IF NOT EXISTS sightings_by_end ON sightings (last_ms);
     CREATE TABLE IF NOT EXISTS review (
         id INTEGER PRIMARY KEY AUTOINCREMENT, grouping INTEGER NOT NULL, time_ms INTEGER NOT NULL, reason TEXT NOT NULL,

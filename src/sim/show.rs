@@ -29,13 +29,21 @@ pub fn true_views(model: &Model, count: usize) -> Vec<View> {
 
 /// One object turns on the platter among five others. Every few seconds they all change.
 pub fn at(secs: f32) -> Scene {
-    turned_at(secs, 0.0)
+    let act = (secs / ACT_SECS) as usize;
+    around_platter(on_platter(bench(), &cast(act, 0), 30.0 * secs), act)
 }
 
-/// [`at`], with the platter turned further by `angle_deg`.
-pub fn turned_at(secs: f32, angle_deg: f32) -> Scene {
+/// Like [`at`], with the platter turned further by `angle_deg`. `guest` stays in front, so that there is time to name it.
+pub fn with_guest(guest: &Model, secs: f32, angle_deg: f32) -> Scene {
+    let mut objects = catalogue::objects();
+    objects.retain(|model| model.name != guest.name);
     let act = (secs / ACT_SECS) as usize;
-    around_platter(on_platter(bench(), &cast(act, 0), 30.0 * secs + angle_deg), act)
+    let cast =
+        |role: usize| if role == PLACES_M.len() { guest } else { &objects[(act + 2 * role) % objects.len()] };
+    let scene = on_platter(bench(), cast(0), 30.0 * secs + angle_deg);
+    (1..)
+        .zip(PLACES_M)
+        .fold(scene, |scene, (role, [x, y])| scene.with(cast(role), [x, y, 0.0], 50.0 * (act + role) as f32))
 }
 
 /// One object on the platter, `offset_m` from its middle, among five others that stay.

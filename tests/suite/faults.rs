@@ -180,10 +180,21 @@ fn a_data_folder_and_a_pack_of_format_1_open_whole() {
     let findings = &bench.json(&["check"])[0];
     assert_eq!(
         (&findings["objects"], &findings["views"], &findings["faults"]),
-        (&json!(2), &json!(3), &json!([]))
+        (&json!(2), &json!(4), &json!([]))
     );
     assert_eq!(bench.json(&["objects", "import", &fixture("format-1/blue-mug.safetensors")])[0]["views"], 1);
+    bench.configure("history.sightings_days = 40000\nhistory.review_days = 40000");
     let (store, daemon) = (Store::open(bench.data()).unwrap(), bench.daemon(&["serve", "--source", "push"]));
+    assert_eq!(
+        daemon
+            .api(
+                "GET",
+                &format!("review/items/{}", daemon.get("review")["groups"][0]["items"][0]["id"]),
+                Value::Null
+            )
+            .status,
+        200
+    );
     assert!(
         store.passes(store.find("orange ball").unwrap().id)[0]
             .shots

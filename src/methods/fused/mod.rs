@@ -191,10 +191,6 @@ impl Method for Fused {
         [false, true].iter().any(|&has_model| version == self.version_of(has_model))
     }
 
-    fn descriptor_kind(&self) -> (&'static str, String) {
-        (self.variant(), format!("{}-1-{}", self.variant(), self.fitted.version))
-    }
-
     fn describe_quickly(&self, view: &View) -> Option<Descriptor> {
         let raw = (view.point_count() >= MIN_POINTS).then(|| blocks::raw_quick(view))??;
         Some(self.fitted.whiten(&raw))
