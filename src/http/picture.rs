@@ -88,7 +88,7 @@ pub(super) async fn get_picture(
     Query(parameters): Query<Parameters>,
 ) -> Result<Json<Picture>, Problem> {
     let (live, jpeg) = app.jpeg(&parameters).await?;
-    let Live { scene, frame, segmentation } = &*live;
+    let Live { scene, frame, segmentation, .. } = &*live;
     let mask_of = |track: u64| {
         live.segment(track)
             .map(|segment| runs(segment.bbox_px, 1, |at| segmentation.labels[at] == segment.label))

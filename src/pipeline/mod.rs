@@ -15,6 +15,7 @@ mod librarian;
 mod metrics;
 mod placement;
 mod recognise;
+mod rest;
 mod scene;
 mod slow;
 mod stages;

@@ -6,6 +6,7 @@ use crossbeam_channel::Receiver;
 use rayon::prelude::*;
 
 use super::answer::Stopwatch;
+use super::rest::Cut;
 use super::slow::Part;
 use super::stages::Segmented;
 use super::{Live, Scene, Station, Timing, Tracked, slow};
@@ -49,14 +50,14 @@ impl Stage<'_> {
     }
 
     fn process(&mut self, segmented: Segmented, library: &Arc<Library>) {
-        let Segmented { number, frame, segmentation, views, segment_ms } = segmented;
+        let Segmented { number, frame, cut: Cut { segmentation, views }, segment_ms } = segmented;
         let (method, mut watch) = (library.method(), Stopwatch::start());
         let has_slow_part =
             (method.has_slow_part() || self.station.assistant().is_some()) && !library.objects().is_empty();
         if let Some(track) = self.slow.collect(library) {
             self.tracker.recheck(track);
         }
-        let seen = segmentation.segments.iter().zip(&views).filter_map(|(segment, view)| {
+        let seen = segmentation.segments.iter().zip(views.iter()).filter_map(|(segment, view)| {
             Some((Sighting { segment, look: Look::of(view, frame.depth())? }, (view, segment.cut_off)))
         });
         let (sightings, seen): (Vec<_>, Vec<(&View, bool)>) = seen.unzip();
@@ -121,6 +122,6 @@ impl Stage<'_> {
             camera_from_table,
             timing_ms,
         };
-        self.station.publish(Live { scene, frame, segmentation });
+        self.station.publish(Live { scene, frame, segmentation, views });
     }
 }

@@ -58,7 +58,10 @@ impl Tracked {
 pub struct Live {
     pub scene: Scene,
     pub frame: Arc<Frame>,
+    /// In a still scene, it may be that of a frame shortly before.
     pub segmentation: Arc<Segmentation>,
+    /// One for each segment.
+    pub views: Arc<[View]>,
 }
 
 /// Why a track gives no view.
@@ -86,10 +89,7 @@ impl Live {
 
     /// As much of it as can be seen.
     pub fn view(&self, track: u64) -> Result<View, Unseen> {
-        let segment = self.segment(track)?;
-        self.frame
-            .cut(&self.segmentation.labels, segment.label, segment.bbox_px)
-            .map_err(|_| Unseen::TooSmall)
+        Ok(self.views[usize::from(self.segment(track)?.label) - 1].clone())
     }
 
     /// A view that is fit to be taught.

@@ -7,10 +7,11 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, Sender, TrySendError};
 
 use super::answer::Stopwatch;
+use super::rest::{Cut, RestingSegmenter};
 use super::{CameraState, Station};
 use crate::camera::{Blind, Camera};
-use crate::frame::{Frame, View};
-use crate::segment::{Segmentation, Segmenter};
+use crate::frame::Frame;
+use crate::segment::Segmenter;
 
 /// A camera that has been silent for this long is blind.
 const SILENCE: Duration = Duration::from_secs(3);
@@ -23,9 +24,7 @@ pub(super) struct Numbered {
 pub(super) struct Segmented {
     pub number: u64,
     pub frame: Arc<Frame>,
-    pub segmentation: Arc<Segmentation>,
-    /// One for each segment.
-    pub views: Vec<View>,
+    pub cut: Cut,
     pub segment_ms: f32,
 }
 
@@ -72,20 +71,17 @@ pub(super) fn watch_camera(
 
 pub(super) fn segment(station: &Station, frames: &Receiver<Numbered>, segmented: &Sender<Segmented>) {
     let mut template = station.segmenter.load_full();
-    let mut segmenter = Segmenter::clone(&template);
+    let mut segmenter = RestingSegmenter::new(Segmenter::clone(&template));
     for Numbered { number, frame } in frames {
         station.metrics.set_depth("segment", frames.len());
         if !Arc::ptr_eq(&template, &station.segmenter.load()) {
             template = station.segmenter.load_full();
-            segmenter = Segmenter::clone(&template);
+            segmenter = RestingSegmenter::new(Segmenter::clone(&template));
         }
         let mut watch = Stopwatch::start();
-        let segmentation = Arc::new(segmenter.segment(&frame));
-        let views = segmentation.views(&frame);
-        if segmented
-            .send(Segmented { number, frame, segmentation, views, segment_ms: watch.lap_ms() })
-            .is_err()
-        {
+        let is_settled = station.live.borrow().as_ref().is_some_and(|live| live.scene.settled);
+        let cut = segmenter.cut(&frame, is_settled);
+        if segmented.send(Segmented { number, frame, cut, segment_ms: watch.lap_ms() }).is_err() {
             return;
         }
     }

@@ -13,6 +13,7 @@ use serde::Serialize;
 
 pub use look::{Look, cover};
 use stillness::Stillness;
+pub(crate) use stillness::has_patch_changed;
 use votes::Votes;
 
 use crate::frame::{Frame, LabelImage};
@@ -20,7 +21,7 @@ use crate::methods::Identity;
 use crate::segment::Segment;
 
 /// A track is reported from this sighting on, which keeps specks of noise out.
-const CONFIRMING_SIGHTINGS: u32 = 3;
+pub(crate) const CONFIRMING_SIGHTINGS: u32 = 3;
 /// A track that has not moved for this many frames is still.
 const STILL_FRAMES: u32 = 5;
 /// A camera that is slower than this has its word taken at once.

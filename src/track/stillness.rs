@@ -16,6 +16,19 @@ pub(super) fn reading(frame: &Frame, at: (usize, usize)) -> (f32, Vec3) {
     (f32::from(frame.depth()[at]) * frame.intrinsics().depth_unit_m, frame.rgb()[at].map(f32::from).into())
 }
 
+/// Whether some patch of 9 by 9 pixels differs at its corners and its middle. An outline's flicker is thinner.
+pub(crate) fn has_patch_changed(old: &Frame, new: &Frame) -> bool {
+    const HALF_PX: usize = 4;
+    let has_changed = |at| differ(reading(old, at), reading(new, at));
+    let [width, height] = new.depth().size();
+    let along = |length: usize| (HALF_PX..length.saturating_sub(HALF_PX)).step_by(2 * HALF_PX);
+    let is_new_patch = |x: usize, y: usize| {
+        let [left, top, right, bottom] = [x - HALF_PX, y - HALF_PX, x + HALF_PX, y + HALF_PX];
+        [(x, y), (left, top), (right, top), (left, bottom), (right, bottom)].into_iter().all(has_changed)
+    };
+    old.intrinsics() != new.intrinsics() || along(height).any(|y| along(width).any(|x| is_new_patch(x, y)))
+}
+
 #[derive(Default)]
 pub(super) struct Stillness {
     readings: Vec<(f32, Vec3)>,
