@@ -8,6 +8,7 @@ use crate::library::{MethodName, Recipe};
 use crate::methods::{CovarianceSettings, DistanceSettings};
 use crate::{camera, fleet, formats, history, http, model, pipeline, segment, turntable};
 
+/// Why a config file could not be used.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{}: {cause}", path.display())]
@@ -16,6 +17,7 @@ pub enum Error {
     Syntax { path: PathBuf, cause: String },
 }
 
+/// The config file. `config/whatsit.toml` explains every key.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
@@ -47,6 +49,7 @@ impl Config {
         }
     }
 
+    /// Reads and checks the file.
     pub fn read(path: &Path) -> Result<Self, Error> {
         let bytes = std::fs::read(path).map_err(|cause| Error::Io { path: path.into(), cause })?;
         let text = formats::text(&bytes);
@@ -83,10 +86,12 @@ impl Config {
         self.data.clone().unwrap_or_else(|| dirs::data_dir().unwrap_or_default().join("whatsit"))
     }
 
+    /// The part that a [`pipeline::Station`] needs.
     pub fn station(&self) -> pipeline::Settings {
         pipeline::Settings { segment: self.segment.clone(), history: self.history.clone(), robot: self.robot }
     }
 
+    /// The part that chooses and sets up the method.
     pub fn recipe(&self) -> Recipe {
         Recipe {
             name: self.method,

@@ -17,6 +17,7 @@ pub struct Mesh {
     pub triangles: Vec<[u32; 3]>,
 }
 
+/// A corner of a mesh.
 pub struct Vertex {
     pub position_m: Vec3,
     pub normal: Vec3,

@@ -13,11 +13,13 @@ use ureq::tls::{RootCerts, TlsConfig};
 use crate::describe::{Dino, WeightsError};
 use crate::progress::Progress;
 
+/// As Hugging Face knows it.
 pub const NAME: &str = "facebook/dinov2-small";
 const FILE: &str = "model.safetensors";
 const SIZE: u64 = 88_249_960;
 const SHA256: &str = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1";
 
+/// Why the model could not be fetched or loaded.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{}: {cause}", path.display())]
@@ -54,6 +56,7 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// Where the weights are kept.
     pub fn file(&self) -> PathBuf {
         self.folder.join(FILE)
     }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer};
 pub struct Secret(String);
 
 impl Secret {
+    /// The text itself, which must not reach a log.
     pub fn reveal(&self) -> &str {
         &self.0
     }

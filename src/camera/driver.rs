@@ -122,6 +122,7 @@ impl ExposureSearch {
         Self { target: brightness(automatic), exposure, frames: 0 }
     }
 
+    /// Whether every round has been tried.
     pub fn is_done(&self) -> bool {
         self.frames >= Self::FRAMES_A_ROUND * Self::ROUNDS
     }

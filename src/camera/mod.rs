@@ -36,6 +36,7 @@ pub struct DeviceInfo {
     pub warnings: Vec<String>,
 }
 
+/// What is known of the device behind a camera.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, utoipa::ToSchema)]
 #[schema(as = CameraHealth)]
 pub struct Health {
@@ -49,6 +50,7 @@ pub struct Health {
     pub is_adjusting: bool,
 }
 
+/// A source of frames: a device, a recording, the simulator, or a robot that posts them.
 pub trait Camera: Send {
     /// What `status` calls it.
     fn name(&self) -> String;

@@ -78,6 +78,7 @@ impl Default for KinectSettings {
     }
 }
 
+/// The options of a RealSense.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct RealSenseSettings {

@@ -30,6 +30,7 @@ struct Run {
     frames: u64,
 }
 
+/// A device's driver, run as a child process and started again when it fails.
 pub struct Supervised {
     /// `None` takes whichever is plugged in.
     kind: Option<CameraKind>,
@@ -44,6 +45,7 @@ pub struct Supervised {
 }
 
 impl Supervised {
+    /// With `None`, it takes whichever camera is plugged in.
     pub fn device(kind: Option<CameraKind>, settings: &Settings) -> Self {
         let order = Order { settings: settings.clone(), ..Order::default() };
         Self {

@@ -33,6 +33,7 @@ pub struct Counters {
     pub lost: u64,
 }
 
+/// What a driver tells the daemon.
 #[derive(Debug)]
 pub enum Report {
     Opened(DeviceInfo),
@@ -64,16 +65,19 @@ fn read_line<T: serde::de::DeserializeOwned>(input: &mut impl BufRead) -> io::Re
 }
 
 impl Order {
+    /// As one line of JSON.
     pub fn write(&self, output: &mut impl Write) -> io::Result<()> {
         write_line(output, self)
     }
 
+    /// The reverse of [`Self::write`].
     pub fn read(input: &mut impl BufRead) -> io::Result<Self> {
         read_line(input)
     }
 }
 
 impl Report {
+    /// As one line of JSON, which for a frame is followed by its pixels.
     pub fn write(&self, output: &mut impl Write) -> io::Result<()> {
         match self {
             Self::Opened(device) => write_line(output, &Line::Opened(device.clone())),

@@ -36,6 +36,7 @@ pub struct Cutter {
 }
 
 impl Cutter {
+    /// With a picture of the empty platter, masks are completed from colour.
     pub fn new(settings: Settings, empty_platter: Option<RgbImage>) -> Self {
         Self {
             segmenter: Segmenter::new(settings),
@@ -53,10 +54,12 @@ impl Cutter {
         self.looks.extend(colours(view));
     }
 
+    /// Forgets how the object has looked so far.
     pub fn forget(&mut self) {
         self.looks.clear();
     }
 
+    /// The object in `frame`, or why the frame gives no view.
     pub fn cut(&mut self, frame: &Frame) -> Result<Cutout, LeftOut> {
         // What is too near has no depth, and so looks like anything but that.
         self.find(frame).map_err(|reason| if flaws::is_blinded(frame) { LeftOut::TooClose } else { reason })

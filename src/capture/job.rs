@@ -13,8 +13,10 @@ use crate::library::{self, Motion, Omission, Pass, Summary};
 use crate::name::Name;
 use crate::{formats, turntable};
 
+/// How many views a capture may ask for.
 pub const VIEWS_A_TURN: std::ops::RangeInclusive<usize> = 1..=360;
 
+/// Why a capture could not begin, or ended early.
 #[derive(Debug, thiserror::Error)]
 pub enum CaptureError {
     #[error(transparent)]
@@ -78,6 +80,7 @@ pub enum Unfinished {
     Finish,
 }
 
+/// What a user asks to have captured.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[schema(as = CaptureRequest)]
 #[serde(deny_unknown_fields)]
@@ -96,6 +99,7 @@ pub struct Request {
 }
 
 impl Request {
+    /// With the defaults, resuming an unfinished capture of that name.
     pub fn new(name: Name, category: Option<Name>) -> Self {
         Self { name, category, side: None, views: None, continuous: false, unfinished: Unfinished::Resume }
     }
@@ -105,6 +109,7 @@ impl Request {
     }
 }
 
+/// Where a capture stands.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[schema(as = JobState)]
 #[serde(rename_all = "snake_case")]
@@ -117,6 +122,7 @@ pub enum State {
 }
 
 impl State {
+    /// Neither running nor paused.
     pub fn is_over(self) -> bool {
         !matches!(self, Self::Running | Self::Paused)
     }
@@ -179,6 +185,7 @@ pub struct Job {
 }
 
 impl Job {
+    /// Refuses a request that is out of bounds.
     pub fn new(request: Request) -> Result<Self, CaptureError> {
         if !VIEWS_A_TURN.contains(&request.views()) {
             return Err(CaptureError::Request("views has to be from 1 to 360"));
@@ -213,6 +220,7 @@ impl Job {
         })
     }
 
+    /// Where the job stands now.
     pub fn report(&self) -> Report {
         self.report.lock().clone()
     }
@@ -234,6 +242,7 @@ impl Job {
         *self.order.lock()
     }
 
+    /// Changes the report under its lock.
     pub fn update(&self, change: impl FnOnce(&mut Report)) {
         change(&mut self.report.lock());
     }

@@ -12,6 +12,7 @@ use crate::turntable::{self, Cancel, Turner};
 const STILL: Duration = Duration::from_millis(200);
 const LONGEST_WOBBLE: Duration = Duration::from_secs(8);
 
+/// Why a turn could not be made or watched.
 #[derive(Debug, thiserror::Error)]
 pub enum MotionError {
     #[error(transparent)]

@@ -76,6 +76,7 @@ pub(super) fn by_likelihood<'a>(frame: &Frame, segmentation: &'a Segmentation) -
 pub struct Contenders(Result<Vec<Contender>, LeftOut>);
 
 impl Contenders {
+    /// The segments that may be the object of the capture.
     pub fn of(frame: &Frame, segmentation: &Segmentation) -> Self {
         let Some(surface) = segmentation.surface else { return Self(Err(LeftOut::NoTable)) };
         let segments = by_likelihood(frame, segmentation);

@@ -10,6 +10,7 @@ use crate::frame::{Frame, Mask};
 use crate::library::{Store, Tripod};
 use crate::segment::Settings;
 
+/// What a capture would cut out of a frame.
 #[derive(Serialize, utoipa::ToSchema)]
 pub struct Preview {
     /// Why there would be no view.
@@ -24,6 +25,7 @@ pub struct Preview {
 }
 
 impl Preview {
+    /// It uses the store's picture of the empty platter, if there is one.
     pub fn of(frame: &Frame, settings: &Settings, store: &Store) -> Self {
         let mut cutter = Cutter::new(settings.clone(), store.empty_platter());
         let cutout = cutter.cut(frame);

@@ -17,6 +17,7 @@ const QUEUE: usize = 60;
 const RESERVE_BYTES: u64 = 256 << 20;
 const WRITERS: usize = 2;
 
+/// Why a recording could not be made.
 #[derive(Debug, thiserror::Error)]
 pub enum RecordError {
     #[error("{} already holds a recording; name another folder", .0.display())]

@@ -18,6 +18,7 @@ use crate::frame::{Frame, Image, Mask, View};
 use crate::library::{self, Object, Pass, Shot, Store, ViewKey};
 use crate::progress::Progress;
 
+/// Why an export failed.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
@@ -32,6 +33,7 @@ pub enum Error {
     Cancelled,
 }
 
+/// The layouts of an export.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Format {
@@ -43,6 +45,7 @@ pub enum Format {
     Coco,
 }
 
+/// How to export.
 #[derive(Clone, Copy)]
 pub struct Options {
     pub format: Format,
@@ -62,6 +65,7 @@ pub struct Entry {
     pub elevations_deg: Vec<f32>,
 }
 
+/// What an export wrote.
 #[derive(Debug, Default, Serialize)]
 pub struct Summary {
     pub objects: Vec<Entry>,

@@ -7,6 +7,7 @@ use crate::frame::{Image, View};
 pub struct Portrait(pub Image<[f32; 4]>);
 
 impl Portrait {
+    /// The view, scaled to fit a square with a small margin.
     pub fn of(view: &View, side_px: usize) -> Self {
         let [width, height] = view.mask().size();
         let scale = 1.1 * width.max(height) as f32 / side_px as f32;
@@ -30,6 +31,7 @@ impl Portrait {
         Self(Image::from_fn(side_px, side_px, |x, y| down[y].blend(|source| narrowed[(x, source)])))
     }
 
+    /// Colours from 0 to 1, with mid-grey where the object is not.
     pub fn on_grey(&self) -> Image<[f32; 3]> {
         self.0.map(|&[r, g, b, cover]| [r, g, b].map(|channel| channel + 0.5 * (1.0 - cover)))
     }

@@ -10,6 +10,7 @@ use serde::Serialize;
 
 pub use usb::{UsbCamera, cameras};
 
+/// The families of cameras that have a driver.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum CameraKind {
@@ -62,6 +63,7 @@ impl Serialize for Obstacle {
     }
 }
 
+/// A port that may lead to a turntable.
 #[derive(Clone, Debug, Serialize)]
 pub struct SerialPort {
     /// Under `/dev/serial/by-id` if it is there, since that name does not change.

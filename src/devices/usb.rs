@@ -17,6 +17,7 @@ const OTHER_D400: [u16; 17] = [
 ];
 const RECOVERING_D400: [u16; 2] = [0x0adb, 0x0adc];
 
+/// A camera that is plugged in.
 #[derive(Clone, Debug, Serialize)]
 pub struct UsbCamera {
     pub kind: CameraKind,

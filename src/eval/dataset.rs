@@ -65,6 +65,7 @@ pub struct Dataset {
 }
 
 impl Dataset {
+    /// Lists the labelled views under `root`.
     pub fn open(root: &Path, thinning: Thinning) -> Result<Self, Error> {
         let labelled = |input: Input| match input {
             Input::Frame(_) => None,
@@ -129,6 +130,7 @@ impl Dataset {
         }
     }
 
+    /// The index of a view's object or category.
     pub fn label(&self, view: usize, level: Level) -> usize {
         match level {
             Level::Instance => self.samples[view].object,
@@ -176,6 +178,7 @@ pub struct Descriptors {
 }
 
 impl Descriptors {
+    /// `None` for a view that could not be read or described.
     pub fn get(&self, view: usize) -> Option<&[f32]> {
         self.of_views[view].as_ref().ok()?.as_deref()
     }

@@ -32,6 +32,7 @@ pub struct Contender {
 }
 
 impl Contender {
+    /// A method as it takes part in an evaluation.
     pub fn new(recipe: &Recipe) -> Result<Self, model::Error> {
         let distance = |learner: Option<Learner>| {
             (learner.map(|learner| Learned(learner, recipe.distance)), recipe.distance.cues, None)
@@ -112,6 +113,7 @@ impl<'a> Evaluation<'a> {
         }
     }
 
+    /// The descriptors of every view. They are computed once for each kind.
     pub fn describe(&mut self, method: &dyn Method) -> Arc<Descriptors> {
         let known = self.descriptors.entry(method.descriptor_kind().0);
         known.or_insert_with(|| Arc::new(self.dataset.describe(method, self.progress))).clone()

@@ -26,6 +26,7 @@ impl HeldOut {
         named.map(|entry| entry.path()).min()
     }
 
+    /// Reads a `testinstance_ids.txt`, and matches its names to the dataset's objects.
     pub fn read(path: &Path, dataset: &Dataset, seed: u64) -> Result<Self, Error> {
         let invalid = |why: String| Error::HeldOut { path: path.into(), why };
         let trials = formats::read(path, |bytes| Ok(parse(&formats::text(bytes))))?.map_err(invalid)?;

@@ -25,6 +25,7 @@ pub use report::Table;
 pub use study::{Curve, Point, Study};
 pub use trial::{Prediction, Trial};
 
+/// Why an evaluation could not be run or reported.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]

@@ -3,6 +3,7 @@
 use super::{Protocol, Thinning};
 use crate::methods::Cues;
 
+/// The papers whose experiments can be run.
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Paper {
     /// Beksi and Papanikolopoulos (2015): table I and figure 6
@@ -24,6 +25,7 @@ impl Paper {
         }
     }
 
+    /// Which views the paper uses.
     pub fn thinning(self) -> Thinning {
         match self {
             Self::Covariance => Thinning::FrameNumbers(5),

@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::{Dataset, Error, Level};
 
+/// How views are split into training and test sets.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Protocol {
@@ -160,6 +161,7 @@ impl Pool<'_> {
 }
 
 impl Protocol {
+    /// Whether it tests instances or categories.
     pub fn level(self) -> Level {
         if self == Self::LeaveInstanceOut { Level::Category } else { Level::Instance }
     }

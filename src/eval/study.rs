@@ -13,6 +13,7 @@ const SPARSE_LAMBDAS: [f32; 7] = [10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01];
 /// How many numbers of categories are tried.
 const CATEGORY_STEPS: usize = 6;
 
+/// The papers' side experiments.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Study {
@@ -33,6 +34,7 @@ pub struct Curve {
     pub points: Vec<Point>,
 }
 
+/// One point of a study's curve.
 #[derive(Clone, Debug, Serialize)]
 pub struct Point {
     /// The number of categories, or the percentage of views kept.

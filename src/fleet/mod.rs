@@ -29,6 +29,7 @@ use crate::name::Name;
 use crate::pipeline::{Assistant, Pipeline, Station};
 use link::Link;
 
+/// What a member of the fleet does.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
@@ -36,6 +37,7 @@ pub enum Role {
     Worker,
 }
 
+/// This station's link to the fleet.
 #[derive(Serialize, ToSchema)]
 #[schema(as = FleetStatus)]
 pub struct Status {
@@ -126,6 +128,7 @@ impl Fleet {
         }
     }
 
+    /// The objects that two stations changed apart.
     pub fn clashes(&self) -> Vec<Clash> {
         self.clashes.lock().clone()
     }

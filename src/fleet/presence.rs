@@ -15,6 +15,7 @@ const HEARTBEAT: Duration = Duration::from_secs(5);
 const FORGOTTEN: Duration = Duration::from_secs(7 * 86_400);
 const MOST_MEMBERS: usize = 10_000;
 
+/// A station or a worker, as it last announced itself.
 #[derive(Serialize, Deserialize, utoipa::ToSchema)]
 #[schema(as = FleetMember)]
 pub struct Member {

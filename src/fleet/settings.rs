@@ -46,6 +46,7 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// The files that it names, so that relative paths can be resolved.
     pub fn paths_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
         [&mut self.credentials_file, &mut self.tls_ca, &mut self.tls_cert, &mut self.tls_key]
             .into_iter()

@@ -28,6 +28,7 @@ impl From<Intrinsics> for Lens {
 }
 
 impl Lens {
+    /// Takes from `other` what is not given here.
     pub fn or(self, other: Self) -> Self {
         Self {
             pinhole: self.pinhole.or(other.pinhole),
@@ -73,6 +74,7 @@ pub(super) fn check_depths(depths_m: impl Iterator<Item = f32>, range_m: Range<f
     }
 }
 
+/// Refuses a depth image that `unit_m` puts outside `range_m`.
 pub fn check_image(depth: &DepthImage, unit_m: f32, range_m: Range<f32>) -> Result<(), Fault> {
     let sample =
         depth.pixels().iter().step_by((depth.pixels().len() / 4000) | 1).filter(|&&steps| steps != 0);

@@ -3,6 +3,7 @@
 use super::{Fault, text};
 use crate::name::Name;
 
+/// One row of a capture list.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
     pub name: Name,

@@ -189,6 +189,7 @@ impl<'a> Layout<'a> {
     }
 }
 
+/// Reads an ASCII, binary or compressed PCD file.
 pub fn decode(mut bytes: &[u8]) -> Result<Cloud, Fault> {
     let header = Header::take(&mut bytes)?;
     let layout = Layout::of(&header).ok_or_else(|| fault("it has no x, y and z"))?;

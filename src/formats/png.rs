@@ -26,6 +26,7 @@ fn grid<T>((width, height): (u32, u32), pixels: Vec<T>) -> Image<T> {
     Image::new(width as usize, height as usize, pixels)
 }
 
+/// Reads a PNG or a JPEG, in colour or grey. A depth image is refused.
 pub fn decode_rgb(bytes: &[u8]) -> Result<RgbImage, Fault> {
     match decode(bytes)? {
         DynamicImage::ImageLuma16(_) => Err(Fault::DepthAsColour),
@@ -36,6 +37,7 @@ pub fn decode_rgb(bytes: &[u8]) -> Result<RgbImage, Fault> {
     }
 }
 
+/// Reads a PNG of one 16-bit channel.
 pub fn decode_depth(bytes: &[u8]) -> Result<DepthImage, Fault> {
     match decode(bytes)? {
         DynamicImage::ImageLuma16(depth) => Ok(grid(depth.dimensions(), depth.into_raw())),
@@ -51,6 +53,7 @@ pub fn decode_mask(bytes: &[u8]) -> Result<Mask, Fault> {
     Ok(decode_labels(bytes)?.map(|&label| label != 0))
 }
 
+/// Reads a picture whose values are labels, with 0 for none.
 pub fn decode_labels(bytes: &[u8]) -> Result<LabelImage, Fault> {
     Ok(match decode(bytes)? {
         DynamicImage::ImageLuma16(labels) => grid(labels.dimensions(), labels.into_raw()),
@@ -74,18 +77,22 @@ fn encode<T: bytemuck::Pod>(image: &Image<T>, colour: ExtendedColorType) -> Vec<
     bytes
 }
 
+/// As an 8-bit PNG.
 pub fn encode_rgb(rgb: &RgbImage) -> Vec<u8> {
     encode(rgb, ExtendedColorType::Rgb8)
 }
 
+/// As an 8-bit PNG with transparency.
 pub fn encode_rgba(rgba: &Image<[u8; 4]>) -> Vec<u8> {
     encode(rgba, ExtendedColorType::Rgba8)
 }
 
+/// As a 16-bit grey PNG.
 pub fn encode_depth(depth: &DepthImage) -> Vec<u8> {
     encode(depth, ExtendedColorType::L16)
 }
 
+/// As a black and white PNG.
 pub fn encode_mask(mask: &Mask) -> Vec<u8> {
     encode(&mask.map(|&set| if set { u8::MAX } else { 0 }), ExtendedColorType::L8)
 }

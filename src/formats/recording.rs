@@ -42,6 +42,7 @@ impl FrameFiles {
         matches!(self.origin, Origin::Cloud { .. })
     }
 
+    /// Reads and checks the frame.
     pub fn load(&self) -> Result<Frame, Error> {
         let (depth, intrinsics) = match &self.origin {
             Origin::Cloud { decode, lens } => {

@@ -30,6 +30,7 @@ pub struct Sidecar {
     pub views: BTreeMap<String, ViewRecord>,
 }
 
+/// What the Washington layout cannot say of a view.
 #[derive(Serialize, Deserialize)]
 pub struct ViewRecord {
     pub intrinsics: Intrinsics,
@@ -103,6 +104,7 @@ impl ViewFiles {
         self.mask.is_some()
     }
 
+    /// Reads and checks the view.
     pub fn load(&self) -> Result<View, Error> {
         let needed = |path: &Option<PathBuf>, suffix: &str| {
             path.clone().ok_or_else(|| Fault::Missing(format!("{suffix} file"))).at(&self.rgb)

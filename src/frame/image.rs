@@ -10,9 +10,11 @@ pub struct Image<T> {
     pixels: Vec<T>,
 }
 
+/// Red, green and blue, eight bits each.
 pub type RgbImage = Image<[u8; 3]>;
 /// Depth in steps of [`super::Intrinsics::depth_unit_m`]; 0 is no reading.
 pub type DepthImage = Image<u16>;
+/// True where the object is.
 pub type Mask = Image<bool>;
 /// 0 is background; objects count from 1.
 pub type LabelImage = Image<u16>;
@@ -25,6 +27,7 @@ impl<T> Image<T> {
         Self { width, height, pixels }
     }
 
+    /// Calls `pixel` with each x and y, row after row.
     pub fn from_fn(width: usize, height: usize, mut pixel: impl FnMut(usize, usize) -> T) -> Self {
         let mut pixels = Vec::with_capacity(width * height);
         for y in 0..height {
@@ -41,14 +44,17 @@ impl<T> Image<T> {
         self.height
     }
 
+    /// Width and height.
     pub fn size(&self) -> [usize; 2] {
         [self.width, self.height]
     }
 
+    /// Row after row.
     pub fn pixels(&self) -> &[T] {
         &self.pixels
     }
 
+    /// Row after row.
     pub fn pixels_mut(&mut self) -> &mut [T] {
         &mut self.pixels
     }
@@ -63,6 +69,7 @@ impl<T> Image<T> {
         &mut self.pixels[y * self.width..][..self.width]
     }
 
+    /// An image of the same size, with each pixel converted.
     #[inline(always)]
     pub fn map<U>(&self, convert: impl FnMut(&T) -> U) -> Image<U> {
         Image::new(self.width, self.height, self.pixels.iter().map(convert).collect())
@@ -94,6 +101,7 @@ impl Mask {
             .reduce(Rect::union)
     }
 
+    /// The x and y of each pixel that is set.
     pub fn set_pixels(&self) -> impl Iterator<Item = (usize, usize)> {
         self.bounds().into_iter().flat_map(|bounds| bounds.pixels()).filter(|&at| self[at])
     }
@@ -112,6 +120,7 @@ impl Mask {
         flooded
     }
 
+    /// How many pixels are set.
     pub fn count(&self) -> usize {
         self.pixels.iter().filter(|&&set| set).count()
     }
@@ -169,6 +178,7 @@ impl Rect {
         self.width * self.height
     }
 
+    /// The smallest rectangle that holds both.
     pub fn union(self, other: Self) -> Self {
         let (x, y) = (self.x.min(other.x), self.y.min(other.y));
         let right = self.columns().end.max(other.columns().end);

@@ -83,6 +83,7 @@ impl Frame {
         &self.rgb
     }
 
+    /// In steps of [`Intrinsics::depth_unit_m`], with 0 for no reading.
     pub fn depth(&self) -> &DepthImage {
         &self.depth
     }

@@ -30,6 +30,7 @@ const SCHEMA: &str = "
     CREATE INDEX IF NOT EXISTS review_by_grouping ON review (grouping);
     PRAGMA user_version = 1;";
 
+/// Why the history could not be read or written.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{FILE}: {0}")]
@@ -65,6 +66,7 @@ impl Default for Settings {
     }
 }
 
+/// The sightings and the review queue, in SQLite.
 pub struct History {
     path: PathBuf,
     settings: Settings,
@@ -73,6 +75,7 @@ pub struct History {
 }
 
 impl History {
+    /// The database is not opened until it is used.
     pub fn new(data_folder: &Path, settings: Settings) -> Self {
         Self { path: data_folder.join(FILE), settings, connection: Mutex::default() }
     }

@@ -27,6 +27,7 @@ pub struct Doubt<'a> {
     pub group: Option<i64>,
 }
 
+/// One sighting that waits for review.
 #[derive(Debug, Serialize, utoipa::ToSchema)]
 #[schema(as = ReviewItem)]
 pub struct Item {
@@ -40,6 +41,7 @@ pub struct Item {
     pub candidate: Option<String>,
 }
 
+/// Sightings that look alike, so that one name teaches them all.
 #[derive(Debug, Serialize, utoipa::ToSchema)]
 #[schema(as = ReviewGroup)]
 pub struct Group {
@@ -133,6 +135,7 @@ impl History {
         self.groups()?.into_iter().find(|group| group.id == id).ok_or(Error::NoSuchItem(id))
     }
 
+    /// The view that was kept of an item.
     pub fn item_view(&self, item: i64) -> Result<View, Error> {
         let stored = |row: &Row| {
             Ok(StoredView { rgb: row.get(0)?, depth: row.get(1)?, mask: row.get(2)?, record: row.get(3)? })

@@ -9,6 +9,7 @@ use uuid::Uuid;
 
 use super::{Error, History, millis, time_of};
 
+/// One track, from when it appeared until it was last seen.
 #[derive(Clone, Debug, PartialEq, Serialize, utoipa::ToSchema)]
 pub struct Sighting {
     /// Goes up with time. It is ignored when one is added.
@@ -32,6 +33,7 @@ pub struct Sighting {
     pub position_m: Option<[f32; 3]>,
 }
 
+/// Which sightings to list. Every field that is given has to match.
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
     pub object: Option<Uuid>,

@@ -19,6 +19,7 @@ pub(super) fn cookie_for(token: &Secret) -> (String, Secret) {
     (format!("whatsit_{}", &derived("whatsit cookie name")[..8]), derived("whatsit cookie value").into())
 }
 
+/// Where the daemon listens, and who may call it.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {

@@ -13,6 +13,7 @@ const FOLDS: usize = 4;
 /// The cosine above which two descriptors are of one pose.
 const SAME_POSE: f32 = 0.995;
 
+/// Whether an object should be taught more.
 #[derive(Debug, Serialize, utoipa::ToSchema)]
 pub struct Advice {
     pub more_views_would_help: bool,

@@ -20,6 +20,7 @@ struct Record {
 }
 
 impl Store {
+    /// The empty scene, if one has been declared.
     pub fn background(&self) -> Result<Option<Background>, Error> {
         let Some(record) = self.background_record()? else { return Ok(None) };
         Ok(Some(Background {
@@ -28,6 +29,7 @@ impl Store {
         }))
     }
 
+    /// `None` forgets it.
     pub fn set_background(&self, background: Option<&Background>) -> Result<(), Error> {
         self.writer()?.change(|| {
             let (path, old) = (self.root().join(RECORD), self.background_record().ok().flatten());

@@ -11,6 +11,7 @@ use super::store::MANIFEST;
 use super::{Error, Object, Pass, Store, ViewKey, read_json};
 use crate::progress::Progress;
 
+/// What a check of the data folder found.
 #[derive(Debug, Default, Serialize)]
 pub struct Findings {
     pub objects: usize,

@@ -14,6 +14,7 @@ use crate::durable;
 use crate::methods::Method;
 use crate::name::Name;
 
+/// What an import did with a pack.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, utoipa::ToSchema)]
 #[schema(as = ImportOutcome)]
 #[serde(rename_all = "snake_case")]
@@ -26,6 +27,7 @@ pub enum Outcome {
     Unchanged,
 }
 
+/// An object as it is here after its import.
 #[derive(Debug, Serialize, utoipa::ToSchema)]
 pub struct Imported {
     #[serde(flatten)]

@@ -55,6 +55,7 @@ impl Store {
         self.claim("fleet.lock", b"")
     }
 
+    /// Whether a process is driving the turntable.
     pub fn is_motor_claimed(&self) -> bool {
         self.is_claimed(MOTOR)
     }
@@ -86,6 +87,7 @@ impl Store {
         File::open(self.root().join(name)).is_ok_and(|file| file.try_lock_shared().is_err())
     }
 
+    /// What was measured for this kind of turntable, if it has been calibrated.
     pub fn calibration(&self, kind: Kind) -> Result<Option<Calibration>, Error> {
         Ok(self.calibrations()?.remove(&kind))
     }

@@ -38,6 +38,7 @@ pub use views::{StoredView, ViewKey};
 /// The version of the data folder's layout.
 pub const FORMAT: u32 = 1;
 
+/// Why the store could not be read or changed.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{}: {cause}", path.display())]

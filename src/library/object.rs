@@ -78,6 +78,7 @@ impl Object {
         }
     }
 
+    /// What lists show of it.
     pub fn summary(&self) -> Summary {
         let Self { id, revision, created, .. } = *self;
         let views_elsewhere = self.absent_views().len();
@@ -103,6 +104,7 @@ impl Object {
         pack.views.iter().filter(|key| !present.contains(key)).copied().collect()
     }
 
+    /// Whether its pack names views that this station does not have.
     pub fn lacks_views(&self) -> bool {
         !self.absent_views().is_empty()
     }

@@ -68,6 +68,7 @@ impl Header {
     }
 }
 
+/// One object as a safetensors file, to be taken to another station.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pack {
     pub header: Header,
@@ -82,10 +83,12 @@ pub struct Pack {
 type Tensor = (Dtype, Vec<usize>, Vec<u8>);
 
 impl Pack {
+    /// With neither dictionaries nor views.
     pub fn empty(header: Header) -> Self {
         Self { header, dictionaries: BTreeMap::new(), keys: Vec::new(), views: Vec::new() }
     }
 
+    /// As a safetensors file.
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut tensors = BTreeMap::<String, Tensor>::new();
         for (method, (name, matrix)) in self
@@ -134,6 +137,7 @@ impl Pack {
             .expect("the tensors are well formed")
     }
 
+    /// Reads and checks a pack from anywhere.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Flaw> {
         let (file, (_, layout)) = (SafeTensors::deserialize(bytes)?, SafeTensors::read_metadata(bytes)?);
         let field = |key: &str| {

@@ -48,10 +48,12 @@ pub struct Tripod {
 }
 
 impl Tripod {
+    /// The camera's place, given the table's plane in its frame.
     pub fn over(table: &Plane) -> Self {
         Self { height_m: table.offset_m, tilt_deg: (-table.normal.z).asin().to_degrees() }
     }
 
+    /// Whether the tripod has been left where it was, within 3 cm and 4°.
     pub fn is_like(&self, other: &Self) -> bool {
         (self.height_m - other.height_m).abs() < 0.03 && (self.tilt_deg - other.tilt_deg).abs() < 4.0
     }
@@ -145,6 +147,7 @@ impl Pass {
         self.folder.join(format!("{kind}/{:06}.png", shot.number))
     }
 
+    /// The file of its contact sheet.
     pub fn sheet_path(&self) -> PathBuf {
         self.folder.join(SHEET)
     }
@@ -157,6 +160,7 @@ impl Pass {
         Ok((frame, formats::read(&self.image_path(shot, "mask"), png::decode_mask)?))
     }
 
+    /// A shot's frame, cut by its mask.
     pub fn read_view(&self, shot: &Shot) -> Result<View, Error> {
         let (frame, mask) = self.read_frame(shot)?;
         frame.masked(&mask).map_err(|fault| self.fault(shot, fault))
@@ -199,10 +203,12 @@ impl Draft {
         paths.iter().try_for_each(|path| fs::remove_file(path).map_err(at(path)))
     }
 
+    /// Writes the pass's record, so that the capture can resume from here.
     pub fn save(&self) -> Result<(), Error> {
         write(&self.pass.folder.join(RECORD), &to_json(&self.pass))
     }
 
+    /// Writes the contact sheet.
     pub fn set_sheet(&self, sheet: &RgbImage) -> Result<(), Error> {
         write(&self.pass.sheet_path(), &png::encode_rgb(sheet))
     }
@@ -258,6 +264,7 @@ impl Store {
         self.drafts().into_iter().rfind(|pass| pass.name == *name).map(Draft::lock).transpose()
     }
 
+    /// Makes the folder in which a pass grows until it is finished.
     pub fn begin_draft(&self, mut pass: Pass) -> Result<Draft, Error> {
         let _writer = self.writer()?;
         pass.folder = self.root().join("captures").join(pass.id.to_string());
@@ -288,6 +295,7 @@ impl Store {
         formats::read(&self.root().join("captures").join(EMPTY_PLATTER), png::decode_rgb).ok()
     }
 
+    /// Keeps the picture against which masks are completed.
     pub fn set_empty_platter(&self, picture: &RgbImage) -> Result<(), Error> {
         let _writer = self.writer()?;
         write(&self.root().join("captures").join(EMPTY_PLATTER), &png::encode_rgb(picture))

@@ -10,6 +10,7 @@ use crate::model;
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum, utoipa::ToSchema,
 )]
+/// The methods that can be chosen.
 #[serde(rename_all = "kebab-case")]
 pub enum MethodName {
     /// Colour, texture, size and, if it is installed, DINOv2; it knows a stranger
@@ -42,6 +43,7 @@ impl Recipe {
         self.name == MethodName::Fused && self.model.enabled && self.model.is_installed()
     }
 
+    /// Sets the method up, and loads the model if it uses one.
     pub fn method(&self) -> Result<Arc<dyn Method>, model::Error> {
         Ok(match self.name {
             MethodName::Fused => Arc::new(Fused::new(self.model.load()?)),

@@ -54,6 +54,7 @@ fn learnable(store: &Store, method: &dyn Method) -> Result<Vec<Arc<Object>>, Err
 }
 
 impl Library {
+    /// A library that knows nothing.
     pub fn empty(method: Arc<dyn Method>) -> Self {
         Self {
             method,
@@ -195,6 +196,7 @@ impl Library {
         [&self.objects.trained, &self.categories.trained]
     }
 
+    /// Sorted by name.
     pub fn categories(&self) -> &[Name] {
         &self.categories.labels
     }

@@ -64,10 +64,12 @@ impl Store {
         Ok(store)
     }
 
+    /// The data folder.
     pub fn root(&self) -> &Path {
         &self.root
     }
 
+    /// Differs after every change, by this process or another.
     pub fn generation(&self) -> Generation {
         Generation(fs::read(self.root.join("generation")).unwrap_or_default())
     }
@@ -110,6 +112,7 @@ impl Store {
         Ok(self.objects()?.into_iter().filter(|object| ids.is_empty() || ids.contains(&object.id)).collect())
     }
 
+    /// A view's files as they are, undecoded.
     pub fn read_stored_view(&self, id: Uuid, key: ViewKey) -> Result<StoredView, Error> {
         StoredView::read(&self.views_folder(id), key)
     }
@@ -128,6 +131,7 @@ impl Store {
         })
     }
 
+    /// Adds to an object that exists. Views that it has already are left out.
     pub fn add_views(&self, id: Uuid, views: &[View]) -> Result<Taught, Error> {
         self.write_views(views, |writer| Ok(Object::clone(&*writer.object(id)?)))
     }
@@ -172,6 +176,7 @@ impl Store {
         Ok(Taught { added: object.views.len() - known.len(), object: writer.commit(object)? })
     }
 
+    /// Changes an object's labels.
     pub fn edit(&self, id: Uuid, edit: Edit) -> Result<Arc<Object>, Error> {
         let mut writer = self.writer()?;
         let mut object = Object::clone(&*writer.index.get(id)?);

@@ -24,8 +24,10 @@ impl From<[u8; ViewKey::LENGTH]> for ViewKey {
 }
 
 impl ViewKey {
+    /// In bytes.
     pub const LENGTH: usize = 12;
 
+    /// A hash of the view's pixels and intrinsics.
     pub fn of(view: &View) -> Self {
         let Intrinsics { fx, fy, cx, cy, depth_unit_m } = *view.intrinsics();
         let mut hasher = blake3::Hasher::new();
@@ -73,6 +75,7 @@ pub struct StoredView {
 }
 
 impl StoredView {
+    /// Encodes a view.
     pub fn of(view: &View) -> Self {
         let bbox = view.bbox_px();
         let record =
@@ -109,6 +112,7 @@ impl StoredView {
             .expect("the tensors are well formed")
     }
 
+    /// Reads the four parts from a safetensors file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, SafeTensorError> {
         let file = SafeTensors::deserialize(bytes)?;
         let [rgb, depth, mask, record] =

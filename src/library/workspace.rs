@@ -7,6 +7,7 @@ use crate::segment::Outline;
 const RECORD: &str = "workspace.json";
 
 impl Store {
+    /// The outline that was drawn on the picture, if any.
     pub fn workspace(&self) -> Result<Option<Outline>, Error> {
         match read_json(&self.root().join(RECORD)) {
             Err(error) if error.is_not_found() => Ok(None),
@@ -14,6 +15,7 @@ impl Store {
         }
     }
 
+    /// `None` removes the outline.
     pub fn set_workspace(&self, outline: Option<&Outline>) -> Result<(), Error> {
         let path = self.root().join(RECORD);
         self.writer()?.change(|| durable::replace(&path, &to_json(&outline)).map_err(at(&path)))

@@ -19,6 +19,7 @@ pub struct Identity {
     pub category_candidates: Vec<CategoryCandidate>,
 }
 
+/// A taught object that a view may show.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Candidate {
     pub id: Uuid,
@@ -27,6 +28,7 @@ pub struct Candidate {
     pub score: f32,
 }
 
+/// A category that a view may belong to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct CategoryCandidate {
     pub name: Name,

@@ -37,6 +37,7 @@ impl Trained {
         self.0.iter().find(|(other, _)| other == name).map(|(_, matrix)| matrix)
     }
 
+    /// Each matrix with its name.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Dictionary)> {
         self.0.iter().map(|(name, matrix)| (name.as_str(), matrix))
     }

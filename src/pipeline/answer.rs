@@ -42,6 +42,7 @@ pub struct Found {
 }
 
 impl Found {
+    /// Lengths are rounded to a tenth of a millimetre.
     pub fn new(identity: Identity, bbox_px: Rect, bounds: Option<&OrientedBox>) -> Self {
         let to_tenth_mm = |metres: [f32; 3]| metres.map(|length| (length * 1e4).round() / 1e4);
         let (position_m, size_m) =

@@ -12,6 +12,7 @@ use crate::track::Change;
 
 const KEPT: usize = 1024;
 
+/// A track has appeared, changed or gone.
 #[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
 pub struct Event {
     /// One more than the previous event's.
@@ -25,6 +26,7 @@ pub struct Event {
     pub object: Tracked,
 }
 
+/// The latest events.
 pub struct Log {
     events: VecDeque<Arc<Event>>,
     last_id: u64,
@@ -41,6 +43,7 @@ impl Log {
     }
 }
 
+/// Passes events on to any number of readers, and waits for none.
 pub struct Events(watch::Sender<Log>);
 
 impl Events {
@@ -50,6 +53,7 @@ impl Events {
         Self(watch::Sender::new(Log { events: VecDeque::new(), last_id }))
     }
 
+    /// The receiver wakes when there are new events.
     pub fn subscribe(&self) -> watch::Receiver<Log> {
         self.0.subscribe()
     }

@@ -44,6 +44,7 @@ pub fn camera_from_table(table: &Plane) -> Pose {
     Axis::through(table, &Vec3::zeros(), 0.0).camera_from_platter
 }
 
+/// Where an object is, for a robot that reaches for it.
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct Placement {
     /// The oriented box: its origin is `position_m`, and x, y and z run along the sides of `size_m`.

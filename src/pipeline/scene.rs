@@ -78,10 +78,12 @@ pub enum Unseen {
 }
 
 impl Live {
+    /// The object with this track id.
     pub fn tracked(&self, track: u64) -> Result<&Tracked, Unseen> {
         self.scene.objects.iter().find(|object| object.track == track).ok_or(Unseen::NoSuchTrack(track))
     }
 
+    /// Its segment, if it was seen in this frame.
     pub fn segment(&self, track: u64) -> Result<&Segment, Unseen> {
         let label = self.tracked(track)?.label;
         self.segmentation.segments.iter().find(|segment| Some(segment.label) == label).ok_or(Unseen::Covered)

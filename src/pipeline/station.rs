@@ -25,6 +25,7 @@ const RECENT_FRAMES: usize = 5;
 const STALL: Duration = Duration::from_secs(15);
 const RATE_WINDOW: Duration = Duration::from_secs(2);
 
+/// Whether frames are coming.
 #[derive(Clone, Debug, PartialEq)]
 pub enum CameraState {
     Starting,
@@ -97,6 +98,7 @@ struct Recent {
 }
 
 impl Station {
+    /// It does nothing until a [`super::Pipeline`] is started on it.
     pub fn new(
         store: Store,
         recipe: Recipe,
@@ -144,6 +146,7 @@ impl Station {
         })
     }
 
+    /// Stores the outline, and applies it from the next frame on.
     pub fn set_workspace(&self, outline: Option<&Outline>) -> Result<(), library::Error> {
         self.store.set_workspace(outline)?;
         self.segmenter.rcu(|segmenter| {
@@ -159,6 +162,7 @@ impl Station {
         self.assistant.get().map(|assistant| &**assistant).filter(|assistant| assistant.is_available())
     }
 
+    /// Asks every thread to end.
     pub fn stop(&self) {
         self.stopping.send_replace(true);
     }
@@ -173,6 +177,7 @@ impl Station {
         pulse.frame_waiting_since.into_iter().chain([pulse.camera_asked]).any(|time| time.elapsed() > STALL)
     }
 
+    /// Frames that went through the whole loop.
     pub fn frames_processed(&self) -> u64 {
         self.frames_processed.load(Ordering::Relaxed)
     }
@@ -187,6 +192,7 @@ impl Station {
         self.panics.fetch_add(1, Ordering::Relaxed);
     }
 
+    /// How often [`Self::count_panic`] has been called.
     pub fn panics(&self) -> u64 {
         self.panics.load(Ordering::Relaxed)
     }

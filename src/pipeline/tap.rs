@@ -34,6 +34,7 @@ impl Taps {
     }
 }
 
+/// A queue of the camera's frames, for a capture or a recording beside the frame loop.
 pub struct Tap {
     station: Arc<Station>,
     frames: Receiver<Arc<Frame>>,

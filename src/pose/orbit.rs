@@ -32,6 +32,7 @@ pub struct Stop<'a> {
     pub ticks: Option<f32>,
 }
 
+/// The platter's axis, and its angle at each stop.
 #[derive(Clone)]
 pub struct Orbit {
     pub axis: Axis,
@@ -63,6 +64,7 @@ struct Bundle<'a> {
 }
 
 impl Orbit {
+    /// Finds the axis and the angles under which the views agree, starting from `guess`.
     pub fn fit(stops: &[Stop], guess: &Axis, clock: Clock) -> Self {
         let seen_step = |pair: &[Stop]| {
             let is_in_reach =

@@ -36,6 +36,7 @@ pub(super) enum Seen {
     },
 }
 
+/// A view, prepared for comparing with another under a motion.
 pub struct Patch {
     texels: Image<Texel>,
     /// The mask, blurred.

@@ -13,6 +13,7 @@ const SMALL_DEG: f32 = 1.5;
 /// Views that fit worse than this do not show one thing in one place.
 pub(super) const WORST_MISFIT: f32 = 0.55;
 
+/// What two views say of the turn between them.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Turn {
     /// Anticlockwise, seen from above. `misfit` runs from 0 to 1.
@@ -64,6 +65,7 @@ impl Turn {
         }
     }
 
+    /// `None` if the views cannot tell.
     pub fn angle_deg(self) -> Option<f32> {
         if let Self::By { angle_deg, .. } = self { Some(angle_deg) } else { None }
     }

@@ -79,6 +79,7 @@ pub struct Segment {
     pub cut_off: bool,
 }
 
+/// The objects of one frame.
 #[derive(Clone, Debug)]
 pub struct Segmentation {
     /// `None` if the frame shows nothing to stand on; then there are no segments.
@@ -137,6 +138,7 @@ impl Segmenter {
         self.background.is_some()
     }
 
+    /// Finds the objects that stand on the table or the platter.
     pub fn segment(&mut self, frame: &Frame) -> Segmentation {
         let grid = Grid::new(frame.depth(), frame.intrinsics());
         let stage = Stage::find(&grid, self.surface.as_ref());

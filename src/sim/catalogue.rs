@@ -70,6 +70,7 @@ fn model(name: &str, category: &str, parts: Vec<Part>) -> Model {
     Model { name: name.into(), category: category.into(), parts }
 }
 
+/// A hollow cylinder with a handle.
 pub fn mug(name: &str, diameter_m: f32, height_m: f32, paint: Paint) -> Model {
     let inside = Solid::cylinder(diameter_m - 0.01, height_m).moved([0.0, 0.0, 0.006]);
     let upright_disc = |across_m: f32, thick_m: f32| {
@@ -84,10 +85,12 @@ pub fn mug(name: &str, diameter_m: f32, height_m: f32, paint: Paint) -> Model {
     model(name, "mug", vec![body, handle])
 }
 
+/// A box.
 pub fn carton(name: &str, size_m: [f32; 3], paint: Paint) -> Model {
     model(name, "box", vec![Part::new(Solid::cuboid(size_m), paint)])
 }
 
+/// A cylinder with a lid.
 pub fn can(name: &str, diameter_m: f32, height_m: f32, paint: Paint) -> Model {
     let lid = Solid::cylinder(diameter_m, 0.003).moved([0.0, 0.0, height_m - 0.003]);
     let body = Part::new(Solid::cylinder(diameter_m, height_m - 0.003), paint);

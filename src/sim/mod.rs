@@ -131,6 +131,7 @@ impl Scene {
         self
     }
 
+    /// The true pose, for tests to check against.
     pub fn camera_from_world(&self) -> Isometry3<f32> {
         self.world_from_camera.inverse()
     }

@@ -24,6 +24,7 @@ pub enum Pattern {
     Grain,
 }
 
+/// Two colours, and the pattern in which they lie.
 #[derive(Clone, Copy, Debug)]
 pub struct Paint {
     base: Vec3,
@@ -36,6 +37,7 @@ impl Paint {
         Self { base: base.map(f32::from).into(), accent: accent.map(f32::from).into(), pattern }
     }
 
+    /// One colour all over.
     pub fn plain(colour: [u8; 3]) -> Self {
         Self::new(colour, colour, Pattern::Plain)
     }

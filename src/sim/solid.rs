@@ -92,6 +92,7 @@ impl Part {
         Self { solid, cavity: None, paint }
     }
 
+    /// With `cavity` cut out of it.
     pub fn hollowed(self, cavity: Solid) -> Self {
         Self { cavity: Some(cavity), ..self }
     }

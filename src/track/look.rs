@@ -11,6 +11,7 @@ struct Probe {
     colour: Vec3,
 }
 
+/// A cheap summary of a sighting, by which tracks are matched.
 #[derive(Clone)]
 pub struct Look {
     pub(super) area_m2: f32,

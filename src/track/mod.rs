@@ -105,6 +105,7 @@ pub struct Ballot {
     pub weight: u32,
 }
 
+/// What can happen to a track.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, utoipa::ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Change {
@@ -125,6 +126,7 @@ impl Change {
     }
 }
 
+/// The tracks of one camera.
 #[derive(Default)]
 pub struct Tracker {
     tracks: Vec<Track>,
@@ -147,6 +149,7 @@ impl Tracker {
         self.is_slow
     }
 
+    /// Whether the track has not ended. It need not have been announced.
     pub fn is_alive(&self, id: u64) -> bool {
         self.tracks.iter().any(|track| track.id == id)
     }

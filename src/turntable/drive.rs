@@ -16,6 +16,7 @@ use super::sketch::Sketch;
 use super::{Calibration, Cancel, Error, Kind, MAX_MOVE_DEG, Move, Settings, Turntable, wait_for};
 use crate::sim::Angle;
 
+/// What the turntable is doing.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, utoipa::ToSchema)]
 #[schema(as = TurntableState)]
 #[serde(rename_all = "snake_case")]
@@ -27,6 +28,7 @@ pub enum State {
     Waiting,
 }
 
+/// The turntable, as `status` shows it.
 #[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
 #[schema(as = TurntableStatus)]
 pub struct Status {
@@ -42,6 +44,7 @@ pub struct Status {
     pub calibration: Calibration,
 }
 
+/// The one owner of a turntable, which lends it to one user at a time.
 pub struct Drive {
     kind: Kind,
     settings: Settings,

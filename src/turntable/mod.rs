@@ -16,6 +16,7 @@ use std::time::Duration;
 pub use drive::{Drive, State, Status, Turner};
 pub use settings::{Calibration, Choice, Kind, Settings};
 
+/// Why the turntable could not be reached or moved.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Error {
     #[error("{0}")]

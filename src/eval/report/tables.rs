@@ -3,6 +3,7 @@
 use crate::eval::{Curve, Evaluation, Figure, Outcome, Strangers, Study};
 use crate::methods::Cues;
 
+/// Cells of text, for a terminal or a page.
 pub struct Table {
     pub header: Vec<&'static str>,
     pub rows: Vec<Vec<String>>,
@@ -63,6 +64,7 @@ impl Evaluation<'_> {
         Some(format!("The paper's figures are {}.", paper.basis()))
     }
 
+    /// The figures of every experiment that has been run.
     pub fn outcome_table(&self) -> Table {
         let open = |outcome: &Outcome, figure: fn(&Strangers) -> &Figure| {
             Some(figure(outcome.strangers.as_ref()?).to_string())

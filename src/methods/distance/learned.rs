@@ -31,6 +31,7 @@ impl Learner {
         }
     }
 
+    /// The λ for when none is given or chosen.
     pub fn usual_lambda(self) -> f32 {
         match self {
             Self::Idl => 1.0,
@@ -54,6 +55,7 @@ impl Learned {
         }
     }
 
+    /// The given λ, or else the usual one.
     pub fn lambda(&self) -> f32 {
         self.given_lambda().unwrap_or(self.0.usual_lambda())
     }

@@ -25,6 +25,7 @@ pub struct Distances {
 }
 
 impl Distances {
+    /// The distances of each feature between these descriptors.
     pub fn among(views: &[&[f32]], cues: Cues) -> Self {
         let Moments { centre, spreads, .. } = Moments::evenly(views);
         let mut centred = Vec::with_capacity(views.len() * FEATURES_LENGTH);

@@ -49,6 +49,7 @@ impl<T> Sets<T> {
 }
 
 impl Fitted {
+    /// Fits the constants of `fused` to a set of objects.
     pub fn fit(specimens: &[Specimen], model: &Dino) -> Self {
         let raw: Vec<Sets<Vec<Vec<f32>>>> = specimens
             .par_iter()

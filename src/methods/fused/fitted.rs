@@ -55,6 +55,7 @@ impl Fitted {
         raw.iter().zip(&self.whitenings).flat_map(|(raw, whitening)| whitening.apply(raw)).collect()
     }
 
+    /// In the form in which they are built into the program.
     pub fn to_bytes(&self) -> Vec<u8> {
         let scales: PerBlock = std::array::from_fn(|block| self.whitenings[block].scale);
         let blocks = [scales, self.object_losses, self.own_losses, self.category_losses].concat();

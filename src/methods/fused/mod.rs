@@ -81,6 +81,7 @@ impl Level {
 }
 
 impl Fused {
+    /// Without a model it uses colour, texture and size alone.
     pub fn new(model: Option<Dino>) -> Self {
         Self { model, fitted: Fitted::shipped() }
     }
