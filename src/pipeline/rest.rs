@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::frame::{Frame, View};
 use crate::segment::{Segmentation, Segmenter};
-use crate::track::{CONFIRMING_SIGHTINGS, has_patch_changed};
+use crate::track::{CONFIRMING_SIGHTINGS, has_patch_changed, has_segment_changed};
 
 /// A change that is too small for the probes waits no longer than this.
 const LONGEST_REST: Duration = Duration::from_millis(190);
@@ -29,13 +29,14 @@ impl RestingSegmenter {
         Self { segmenter, latest: None, agreeing: 0 }
     }
 
-    /// `is_settled` says that every track has its answer, so that none needs a fresh view.
-    pub fn cut(&mut self, frame: &Arc<Frame>, is_settled: bool) -> Cut {
+    /// `is_content` says that every track is in sight and has its answer, so that none needs a fresh view.
+    pub fn cut(&mut self, frame: &Arc<Frame>, is_content: bool) -> Cut {
         if let Some((earlier, cut)) = &self.latest
-            && is_settled
+            && is_content
             && self.agreeing >= CONFIRMING_SIGHTINGS
             && frame.time.duration_since(earlier.time).is_ok_and(|age| age < LONGEST_REST)
             && !has_patch_changed(earlier, frame)
+            && !has_segment_changed(earlier, frame, &cut.segmentation)
         {
             return cut.clone();
         }

@@ -79,8 +79,10 @@ pub(super) fn segment(station: &Station, frames: &Receiver<Numbered>, segmented:
             segmenter = RestingSegmenter::new(Segmenter::clone(&template));
         }
         let mut watch = Stopwatch::start();
-        let is_settled = station.live.borrow().as_ref().is_some_and(|live| live.scene.settled);
-        let cut = segmenter.cut(&frame, is_settled);
+        let is_content = station.live.borrow().as_ref().is_some_and(|live| {
+            live.scene.settled && live.scene.objects.iter().all(|object| object.label.is_some())
+        });
+        let cut = segmenter.cut(&frame, is_content);
         if segmented.send(Segmented { number, frame, cut, segment_ms: watch.lap_ms() }).is_err() {
             return;
         }

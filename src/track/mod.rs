@@ -13,7 +13,7 @@ use serde::Serialize;
 
 pub use look::{Look, cover};
 use stillness::Stillness;
-pub(crate) use stillness::has_patch_changed;
+pub(crate) use stillness::{has_patch_changed, has_segment_changed};
 use votes::Votes;
 
 use crate::frame::{Frame, LabelImage};

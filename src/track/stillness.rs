@@ -3,6 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use crate::frame::{Frame, Vec3};
+use crate::segment::Segmentation;
 
 const PROBES: [usize; 2] = [64, 48];
 
@@ -27,6 +28,16 @@ pub(crate) fn has_patch_changed(old: &Frame, new: &Frame) -> bool {
         [(x, y), (left, top), (right, top), (left, bottom), (right, bottom)].into_iter().all(has_changed)
     };
     old.intrinsics() != new.intrinsics() || along(height).any(|y| along(width).any(|x| is_new_patch(x, y)))
+}
+
+/// Whether a tenth of some segment differs, as when a thing has given way to another of its shape.
+pub(crate) fn has_segment_changed(old: &Frame, new: &Frame, of_old: &Segmentation) -> bool {
+    of_old.segments.iter().any(|segment| {
+        let (columns, rows) = (segment.bbox_px.columns().step_by(3), segment.bbox_px.rows().step_by(3));
+        let probes = rows.flat_map(|y| columns.clone().map(move |x| (x, y)));
+        let own = probes.filter(|&at| of_old.labels[at] == segment.label);
+        own.map(|at| if differ(reading(old, at), reading(new, at)) { 9 } else { -1 }).sum::<i32>() > 0
+    })
 }
 
 #[derive(Default)]

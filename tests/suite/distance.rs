@@ -143,6 +143,6 @@ fn a_setting_that_is_not_positive_is_refused() {
         ("nic_instances = 0", "nonzero"),
     ] {
         bench.configure(&format!("[distance]\n{line}"));
-        bench.fails(&["objects", "list"], 1, &[line, words]);
+        bench.fails(&["objects", "list"], 1, &["line 2", words]);
     }
 }

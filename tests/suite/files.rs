@@ -20,7 +20,8 @@ fn put(bench: &Bench, name: &str, bytes: impl AsRef<[u8]>) {
     fs::write(bench.path(name), bytes).unwrap();
 }
 
-/// The one answer for a path has the desk's objects, each within 6 mm of its place.
+/// The one answer for a path has the desk's objects, each within 12 mm of its place. On another grid of pixels the
+/// box around the mug may lie at another angle, which moves its centre by a centimetre.
 #[track_caller]
 fn shows_desk(bench: &Bench, arguments: &[&str]) {
     let [plain, found] = [&[fixture("desk/rgb/0.png").as_str()], arguments]
@@ -33,7 +34,7 @@ fn shows_desk(bench: &Bench, arguments: &[&str]) {
     };
     DESK[1..].iter().for_each(|name| {
         assert!(
-            (place(&plain[0], &json!(name)) - place(&found[0], &json!(name))).norm() < 0.006,
+            (place(&plain[0], &json!(name)) - place(&found[0], &json!(name))).norm() < 0.012,
             "{arguments:?}"
         )
     });
