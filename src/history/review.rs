@@ -88,7 +88,9 @@ impl History {
             let nearest = others.iter().filter(|(_, [colours, _])| *colours > ALIKE).max_by(|a, b| a.1[0].total_cmp(&b.1[0]));
             let group = doubt.group.or(nearest.map(|&(group, _)| group));
             let members = || others.iter().filter(|(other, _)| Some(*other) == group);
-            if members().count() >= VIEWS_A_GROUP || members().any(|(_, [colours, edges])| *colours > SAME && *edges > 0.98) {
+            // A thing that stays in view must not bring back the group that the user has dealt with.
+            let is_dealt_with = doubt.group.is_some() && members().next().is_none();
+            if is_dealt_with || members().count() >= VIEWS_A_GROUP || members().any(|(_, [colours, edges])| *colours > SAME && *edges > 0.98) {
                 return Ok(group);
             }
             let StoredView { rgb, depth, mask, record } = StoredView::of(doubt.view);

@@ -22,6 +22,7 @@ struct Record {
 impl Store {
     /// The empty scene, if one has been declared.
     pub fn background(&self) -> Result<Option<Background>, Error> {
+        let _lock = self.read_lock()?;
         let Some(record) = self.background_record()? else { return Ok(None) };
         Ok(Some(Background {
             depth: formats::read(&self.depth_path(&record), png::decode_depth)?,

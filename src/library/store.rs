@@ -244,12 +244,17 @@ impl Store {
     fn read_index(&self) -> Result<MutexGuard<'_, Index>, Error> {
         let mut index = self.index.lock();
         if index.generation != Some(self.generation()) {
-            // There is no lock file before the first write.
-            let lock = File::open(self.root.join("lock")).ok();
-            lock.as_ref().map_or(Ok(()), File::lock_shared).map_err(at(&self.root))?;
+            let _lock = self.read_lock()?;
             self.refresh(&mut index)?;
         }
         Ok(index)
+    }
+
+    /// Waits for a change that is under way, and holds off the next. There is no lock file before the first write.
+    pub(super) fn read_lock(&self) -> Result<Option<File>, Error> {
+        let lock = File::open(self.root.join("lock")).ok();
+        lock.as_ref().map_or(Ok(()), File::lock_shared).map_err(at(&self.root))?;
+        Ok(lock)
     }
 
     pub(super) fn writer(&self) -> Result<Writer<'_>, Error> {

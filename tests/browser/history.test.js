@@ -44,6 +44,9 @@ dashboardTest("one name teaches a group of the review queue, and another is dism
   await press(groups.first(), "Dismiss…");
   await press(page.getByRole("dialog"), "Dismiss");
   await eventually(() => groups.count(), before.length - 2);
+  // The thing is still in view, and is looked at again every 1.5 s.
+  await page.waitForTimeout(3500);
+  assert.equal((await waiting()).length, before.length - 2);
   assert.deepEqual(Object.keys(await daemon.library("id")), ["blue mug", "newcomer", "tea box"]);
 });
 
