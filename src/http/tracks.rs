@@ -1,6 +1,7 @@
 //! One thing on the table: its shape for a robot, and teaching it by pointing.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Json;
@@ -24,6 +25,7 @@ use crate::pose::Pose;
 
 const VIEWS_A_LESSON: usize = 4;
 const BETWEEN_VIEWS: Duration = Duration::from_millis(80);
+const LONGEST_WAIT_FOR_A_VIEW: Duration = Duration::from_millis(200);
 
 /// For each track, the views that it has given to each object.
 pub(super) type Lessons = parking_lot::Mutex<BTreeMap<u64, BTreeMap<Uuid, Vec<ViewKey>>>>;
@@ -165,7 +167,10 @@ pub(super) async fn teach_track(
     moments[0].tracked(track)?;
     for _ in 1..VIEWS_A_LESSON {
         tokio::time::sleep(BETWEEN_VIEWS).await;
-        moments.extend(app.station.live.borrow().clone());
+        // In a still scene, several frames in a row have the same views.
+        let is_fresh = |live: &Live| moments.iter().all(|old| !Arc::ptr_eq(&old.views, &live.views));
+        let fresh = tokio::time::timeout(LONGEST_WAIT_FOR_A_VIEW, app.live(is_fresh)).await;
+        moments.extend(fresh.ok().and_then(Result::ok));
     }
     let teacher = app.clone();
     app.changing(move |store| {

@@ -54,6 +54,7 @@ mod tests {
     use std::time::SystemTime;
 
     use super::*;
+    use crate::frame::Rect;
     use crate::sim::{Scene, catalogue};
 
     #[test]
@@ -71,5 +72,22 @@ mod tests {
         let fresh: Vec<_> = (1..10).filter(|&at| !Arc::ptr_eq(&still[at - 1], &still[at])).collect();
         assert_eq!(fresh, [1, 2, 8]);
         assert_eq!(cut(&two, 10).len(), 2);
+    }
+
+    #[test]
+    fn a_frame_of_another_size_is_segmented_afresh_although_its_intrinsics_are_the_same() {
+        let whole = Scene::table().shoot(0).frame;
+        let top = Rect { height: 400, ..whole.bounds() };
+        let cropped =
+            Frame::new(whole.rgb().crop(top), whole.depth().crop(top), *whole.intrinsics()).unwrap();
+        for frames in [[&cropped, &whole], [&whole, &cropped]] {
+            let mut segmenter = RestingSegmenter::new(Segmenter::default());
+            for frame in frames.into_iter().flat_map(|frame| [frame; 4]) {
+                let mut frame = frame.clone();
+                frame.time = SystemTime::UNIX_EPOCH;
+                let size = frame.depth().size();
+                assert_eq!(segmenter.cut(&Arc::new(frame), true).segmentation.labels.size(), size);
+            }
+        }
     }
 }

@@ -27,7 +27,8 @@ pub(crate) fn has_patch_changed(old: &Frame, new: &Frame) -> bool {
         let [left, top, right, bottom] = [x - HALF_PX, y - HALF_PX, x + HALF_PX, y + HALF_PX];
         [(x, y), (left, top), (right, top), (left, bottom), (right, bottom)].into_iter().all(has_changed)
     };
-    old.intrinsics() != new.intrinsics() || along(height).any(|y| along(width).any(|x| is_new_patch(x, y)))
+    let is_other_camera = old.intrinsics() != new.intrinsics() || old.depth().size() != [width, height];
+    is_other_camera || along(height).any(|y| along(width).any(|x| is_new_patch(x, y)))
 }
 
 /// Whether a tenth of some segment differs, as when a thing has given way to another of its shape.
