@@ -65,6 +65,20 @@ pub(crate) fn squared_distance<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
     sum.reduce_sum() + a_rest.iter().zip(b_rest).map(|(a, b)| (a - b) * (a - b)).sum::<f32>()
 }
 
+/// A matrix whose rows begin `pitch` values apart.
+pub(crate) fn rows<T>(values: &[T], shape: [usize; 2], pitch: usize) -> Matrix<'_, T> {
+    Matrix::from_slice_with_strides(shape, values, [pitch, 1]).expect("the slice holds the matrix")
+}
+
+pub(crate) fn multiply(
+    output: &mut [f32],
+    left: Matrix<f32>,
+    right: GemmInputB<f32>,
+    options: GemmOptions<f32, f32, f32>,
+) {
+    GemmExecutor::new().gemm(output, GemmInputA::Unpacked(left), right, options).expect("the shapes fit");
+}
+
 /// Lays out the right side of a [`product`].
 pub(crate) fn pack(matrix: Matrix<f32>) -> PackedBMatrix<f32> {
     GemmExecutor::<f32>::new().prepack_b(matrix)
@@ -73,8 +87,6 @@ pub(crate) fn pack(matrix: Matrix<f32>) -> PackedBMatrix<f32> {
 /// The product of two matrices, row after row. It is the same on any number of threads.
 pub(crate) fn product(left: Matrix<f32>, right: &PackedBMatrix<f32>) -> Vec<f32> {
     let mut output = vec![0.0; left.size(0) * right.cols()];
-    GemmExecutor::new()
-        .gemm(&mut output, GemmInputA::Unpacked(left), GemmInputB::Packed(right), GemmOptions::default())
-        .expect("the shapes fit");
+    multiply(&mut output, left, GemmInputB::Packed(right), GemmOptions::default());
     output
 }

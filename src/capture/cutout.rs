@@ -124,7 +124,7 @@ impl Cutter {
                 .is_ok_and(|view| self.likeness(&view) > 0.7)
         };
         let main = *segments.iter().take(4).find(is_like).or(segments.first()).ok_or(LeftOut::Empty)?;
-        let centre_m = main.bounds.centre_m - table.normal * table.height_m(&main.bounds.centre_m);
+        let centre_m = table.foot_m(&main.bounds.centre_m);
         let stand = Stand { normal: table.normal.into(), centre_m: centre_m.into(), platter_radius_m: None };
         // A jointed thing may come in pieces, one above the other.
         let is_part =
@@ -134,7 +134,7 @@ impl Cutter {
 
     /// From 0 to 1.
     fn likeness(&self, view: &View) -> f32 {
-        let Some(own) = colours(view).filter(|_| !self.looks.is_empty()) else { return 1.0 };
+        let Some(own) = (!self.looks.is_empty()).then(|| colours(view)).flatten() else { return 1.0 };
         self.looks.iter().map(|look| look.iter().zip(&own).map(|(a, b)| a * b).sum()).fold(0.0, f32::max)
     }
 }
@@ -173,12 +173,7 @@ fn levelled(stand: Stand, frame: &Frame) -> Stand {
             .filter(|fit| points.len() > 500 && fit.normal.dot(&plane.normal) > 0.999)
             .unwrap_or(plane);
     }
-    let centre_m = Vec3::from(stand.centre_m);
-    Stand {
-        normal: plane.normal.into(),
-        centre_m: (centre_m - plane.normal * plane.height_m(&centre_m)).into(),
-        ..stand
-    }
+    Stand { normal: plane.normal.into(), centre_m: plane.foot_m(&stand.centre_m.into()).into(), ..stand }
 }
 
 /// What can be seen of the platter, well away from the object in `bbox_px` and from the rim, where colours mix.

@@ -19,6 +19,10 @@ const NOVEL_SHARE: f32 = 0.08;
 /// With no new view for this long, the user has no more to show, or the platter stands still.
 const IDLE: Duration = Duration::from_secs(30);
 
+fn is_novel(session: &Session, now: &Candidate) -> bool {
+    session.kept.iter().all(|kept| changed_share(&kept.view, &now.frame) > NOVEL_SHARE)
+}
+
 /// Follows the object's angle from view to view, and keeps one for each step.
 struct Follower {
     /// How far it had turned at the last view, whichever way.
@@ -83,15 +87,13 @@ impl Follower {
             // The steps will be too wide to be seen, so the rate has to come from a part of the first.
             self.rate = Some(seen_deg / ticks);
         }
-        let is_novel =
-            || session.kept.iter().all(|kept| changed_share(&kept.view, &candidate.frame) > NOVEL_SHARE);
         let turned_deg = match seen_deg.or(expected_deg).map(|by_deg| self.turned_deg + by_deg) {
             Some(_) if seen_deg.is_some_and(|seen_deg| seen_deg < 0.3) => return Ok(Err(LeftOut::Repeated)),
             Some(turned_deg) if turned_deg < self.next_deg(session) - 0.15 * step_deg.min(10.0) => {
                 return Ok(Ok(()));
             }
             Some(turned_deg) => turned_deg,
-            None if is_novel() => self.next_deg(session),
+            None if is_novel(session, &candidate) => self.next_deg(session),
             None => return Ok(Err(LeftOut::Repeated)),
         };
         if turned_deg > 360.0 - 0.5 * step_deg {
@@ -195,11 +197,8 @@ fn from_poses_shown(
     let mut outcome = Ok(session.start_still(camera, cancel)?.0);
     let mut latest = Instant::now();
     while session.kept.len() < session.views_wanted() && latest.elapsed() < IDLE {
-        let is_novel = |now: &Candidate| {
-            session.kept.iter().all(|kept| changed_share(&kept.view, &now.frame) > NOVEL_SHARE)
-        };
         match outcome {
-            Ok(candidate) if is_novel(&candidate) => {
+            Ok(candidate) if is_novel(session, &candidate) => {
                 session.keep(candidate, session.kept.len() as f32, None)?;
                 latest = Instant::now();
                 session.job.say("show another pose, and take your hand away");

@@ -89,15 +89,17 @@ pub(super) fn load(input: &Input) -> Result<Loaded, formats::Error> {
 /// All of a cloud as one view, if it is no larger than an object and shows no table with things on it.
 pub(super) fn lone_object(frame: &Frame) -> Option<View> {
     let view = frame.masked(&frame.depth().map(|&depth| depth != 0)).ok()?;
-    let [length_m, width_m, _] = OrientedBox::around(&view.sample_points(2000))?.size_m;
-    let segmentation = Segmenter::default().segment(frame);
-    let is_scene = segmentation.surface.is_some_and(|surface| {
-        let points = view.sample_points(2000);
-        let flat = points.iter().filter(|point| surface.table.height_m(point).abs() < 0.005).count();
-        width_m > 0.2 && 2 * flat > points.len() && !segmentation.segments.is_empty()
-    });
+    let points = view.sample_points(2000);
+    let [length_m, width_m, _] = OrientedBox::around(&points)?.size_m;
+    let is_scene = || {
+        let segmentation = Segmenter::default().segment(frame);
+        segmentation.surface.is_some_and(|surface| {
+            let flat = points.iter().filter(|point| surface.table.height_m(point).abs() < 0.005).count();
+            width_m > 0.2 && 2 * flat > points.len() && !segmentation.segments.is_empty()
+        })
+    };
     // A handful of scattered points is no surface.
     let is_surface =
         view.point_count() >= crate::describe::MIN_POINTS && 10 * view.point_count() > view.bbox_px().area();
-    (length_m < crate::segment::LARGEST_OBJECT_M && is_surface && !is_scene).then_some(view)
+    (length_m < crate::segment::LARGEST_OBJECT_M && is_surface && !is_scene()).then_some(view)
 }

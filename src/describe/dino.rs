@@ -6,8 +6,9 @@ use rten_simd::{SimdOp, SimdUnaryOp};
 use rten_vecmath::{Gelu, Normalize, NormalizeOptions, Softmax, Sum, SumSquareSub};
 use safetensors::{Dtype, SafeTensors};
 
-use super::linear::{Linear, Precision, multiply, rows};
+use super::linear::{Linear, Precision};
 use crate::frame::Image;
+use crate::simd::{multiply, rows};
 
 const WIDTH: usize = 384;
 const HEADS: usize = 6;

@@ -3,7 +3,8 @@
 use fearless_simd::{Simd, dispatch};
 use fearless_simd_macros::simd;
 use rten_gemm::{BiasVector, GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix};
-use rten_tensor::Matrix;
+
+use crate::simd::{multiply, pack, rows};
 
 /// AVX2 adds two products of a byte and a weight in 16 bits, which larger weights would overflow.
 const LARGEST_WEIGHT: f32 = 64.0;
@@ -29,21 +30,6 @@ enum Weights {
     Bytes { steps: PackedBMatrix<i8>, scales: Vec<f32>, sums: Vec<f32> },
 }
 
-pub(super) fn rows<T>(values: &[T], shape: [usize; 2], pitch: usize) -> Matrix<'_, T> {
-    Matrix::from_slice_with_strides(shape, values, [pitch, 1]).expect("the slice holds the matrix")
-}
-
-pub(super) fn multiply(
-    output: &mut [f32],
-    a: Matrix<f32>,
-    b: GemmInputB<f32>,
-    options: GemmOptions<f32, f32, f32>,
-) {
-    GemmExecutor::new()
-        .gemm(output, GemmInputA::Unpacked(a), b, options)
-        .expect("the shapes were checked on loading");
-}
-
 impl Linear {
     /// `weights` has a row for each output.
     pub fn new(weights: &[f32], bias: Vec<f32>, precision: Precision) -> Self {
@@ -51,7 +37,7 @@ impl Linear {
         if precision == Precision::Floats {
             return Self {
                 inputs,
-                weights: Weights::Floats(crate::simd::pack(rows(weights, shape, inputs).transposed())),
+                weights: Weights::Floats(pack(rows(weights, shape, inputs).transposed())),
                 bias,
             };
         }

@@ -31,6 +31,11 @@ impl Plane {
         self.normal.dot(point) + self.offset_m
     }
 
+    /// The point of the plane that is straight below `point`.
+    pub fn foot_m(&self, point: &Vec3) -> Vec3 {
+        point - self.normal * self.height_m(point)
+    }
+
     /// Two unit directions within the plane, at right angles.
     pub fn tangents(&self) -> [Vec3; 2] {
         let across = if self.normal.x.abs() < 0.9 { Vec3::x() } else { Vec3::y() };

@@ -1,14 +1,13 @@
 //! Reads all the primary data of a data folder, and says what is wrong with it.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use rayon::prelude::*;
 use serde::Serialize;
 use uuid::Uuid;
 
 use super::store::MANIFEST;
-use super::{Error, Object, Pass, Store, ViewKey, read_json};
+use super::{Error, Object, Pass, Store, ViewKey, folders_in, read_json};
 use crate::progress::Progress;
 
 /// What a check of the data folder found.
@@ -35,18 +34,9 @@ impl Store {
             ..Findings::default()
         };
         progress.begin("Checking", findings.views);
-        let folders = |parent: &Path| {
-            parent
-                .read_dir()
-                .into_iter()
-                .flatten()
-                .flatten()
-                .map(|entry| entry.path())
-                .filter(|path| path.is_dir())
-        };
         let mut faults: Vec<Error> =
             [self.background().err(), self.workspace().err()].into_iter().flatten().collect();
-        for folder in folders(&self.root().join("objects")) {
+        for folder in folders_in(&self.root().join("objects")) {
             match read_json::<Object>(&folder.join(MANIFEST)) {
                 Err(error) if error.is_not_found() => findings.notes.push(format!(
                     "{} is from a teaching that did not end, and can be deleted",
@@ -59,7 +49,7 @@ impl Store {
             .iter()
             .map(|object| self.passes_folder(object.id))
             .chain([self.root().join("captures")])
-            .flat_map(|parent| folders(&parent).collect::<Vec<_>>());
+            .flat_map(|parent| folders_in(&parent));
         for pass in captures.map(Pass::read).filter(|pass| !pass.as_ref().is_err_and(Error::is_not_found)) {
             let shots = pass.map(|pass| {
                 pass.shots.par_iter().filter_map(|shot| pass.read_view(shot).err()).collect::<Vec<_>>()

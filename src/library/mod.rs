@@ -76,6 +76,11 @@ fn at(path: &Path) -> impl Fn(std::io::Error) -> Error {
     move |cause| Error::Io { path: path.to_owned(), cause }
 }
 
+/// The folders in `parent`; none if it cannot be read.
+fn folders_in(parent: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    parent.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).filter(|path| path.is_dir())
+}
+
 fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T, Error> {
     let bytes = std::fs::read(path).map_err(at(path))?;
     serde_json::from_slice(&bytes).map_err(|cause| at(path)(cause.into()))

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::{Error, FORMAT, Store, Taught, ViewKey, at, read_json, to_json};
+use super::{Error, FORMAT, Store, Taught, ViewKey, at, folders_in, read_json, to_json};
 use crate::camera::DeviceInfo;
 use crate::durable;
 use crate::formats::{self, png};
@@ -232,14 +232,7 @@ fn passes_in(folder: &Path) -> Vec<Pass> {
         Err(error) if error.is_not_found() => None,
         pass => pass.inspect_err(|error| tracing::warn!("a capture is left out: {error}")).ok(),
     };
-    let folders = folder
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
-        .filter(|path| path.is_dir());
-    let mut passes: Vec<Pass> = folders.filter_map(read).collect();
+    let mut passes: Vec<Pass> = folders_in(folder).filter_map(read).collect();
     passes.sort_by_key(|pass| pass.started);
     passes
 }

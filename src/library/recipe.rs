@@ -7,10 +7,10 @@ use crate::methods::{
 };
 use crate::model;
 
+/// The methods that can be chosen.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum, utoipa::ToSchema,
 )]
-/// The methods that can be chosen.
 #[serde(rename_all = "kebab-case")]
 pub enum MethodName {
     /// Colour, texture, size and, if it is installed, DINOv2; it knows a stranger

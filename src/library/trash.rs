@@ -9,7 +9,7 @@ use serde::Serialize;
 use uuid::Uuid;
 
 use super::store::{MANIFEST, Writer};
-use super::{Error, Object, Store, Summary, ViewKey, at, read_json, to_json, views};
+use super::{Error, Object, Store, Summary, ViewKey, at, folders_in, read_json, to_json, views};
 use crate::durable;
 
 /// A removed object, or some removed views under their object's name.
@@ -94,15 +94,14 @@ impl Store {
 
     /// Newest first.
     pub fn trash(&self) -> Vec<Removed> {
-        let entries = self.root().join("trash").read_dir().into_iter().flatten().flatten();
-        let mut removed: Vec<Removed> =
-            entries.filter_map(|entry| self.removed(&entry.path()).ok()).collect();
+        let graves = folders_in(&self.root().join("trash"));
+        let mut removed: Vec<Removed> = graves.filter_map(|grave| self.removed(&grave).ok()).collect();
         removed.sort_by_key(|removed| std::cmp::Reverse(removed.time));
         removed
     }
 
     /// What one folder of the trash holds.
-    pub fn removed(&self, grave: &std::path::Path) -> Result<Removed, Error> {
+    fn removed(&self, grave: &std::path::Path) -> Result<Removed, Error> {
         Ok(Removed {
             id: grave.file_name().unwrap_or_default().to_string_lossy().into(),
             time: grave.metadata().and_then(|folder| folder.modified()).map_err(at(grave))?,

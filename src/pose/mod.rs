@@ -56,7 +56,7 @@ impl Axis {
     /// The axis that is square to `plane` and passes through `point_m`.
     pub fn through(plane: &Plane, point_m: &Vec3, error_m: f32) -> Self {
         let [east, north] = plane.tangents();
-        let origin_m = point_m - plane.normal * plane.height_m(point_m);
+        let origin_m = plane.foot_m(point_m);
         let rotation = Rotation3::from_basis_unchecked(&[east, north, plane.normal]);
         Self { camera_from_platter: Pose::from_parts(origin_m.into(), rotation.into()), error_m }
     }

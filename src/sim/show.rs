@@ -29,8 +29,9 @@ pub fn true_views(model: &Model, count: usize) -> Vec<View> {
 
 /// One object turns on the platter among five others. Every few seconds they all change.
 pub fn at(secs: f32) -> Scene {
-    let act = (secs / ACT_SECS) as usize;
-    around_platter(on_platter(bench(), &cast(act, 0), 30.0 * secs), act)
+    let (act, objects) = ((secs / ACT_SECS) as usize, catalogue::objects());
+    let cast = usual_cast(&objects, act);
+    around_platter(on_platter(bench(), cast(0), 30.0 * secs), act, cast)
 }
 
 /// Like [`at`], with the platter turned further by `angle_deg`. `guest` stays in front, so that there is time to name it.
@@ -40,33 +41,26 @@ pub fn with_guest(guest: &Model, secs: f32, angle_deg: f32) -> Scene {
     let act = (secs / ACT_SECS) as usize;
     let cast =
         |role: usize| if role == PLACES_M.len() { guest } else { &objects[(act + 2 * role) % objects.len()] };
-    let scene = on_platter(bench(), cast(0), 30.0 * secs + angle_deg);
+    around_platter(on_platter(bench(), cast(0), 30.0 * secs + angle_deg), act, cast)
+}
+
+/// One object on the platter, `offset_m` from its middle, among five others that stay.
+pub fn turntable(model: &Model, offset_m: [f32; 2], elevation_deg: f32, angle_deg: f32) -> Scene {
+    const ACT: usize = 2;
+    let at_m = nalgebra::Rotation2::new(angle_deg.to_radians()) * nalgebra::Vector2::from(offset_m);
+    let scene = bench().seen_from(0.85, elevation_deg, 0.0);
+    let scene = scene.with(model, [at_m.x, at_m.y, Scene::PLATTER_HEIGHT_M], angle_deg);
+    around_platter(scene, ACT, usual_cast(&catalogue::objects(), ACT))
+}
+
+/// `cast` gives the object for each place, counted from 1.
+fn around_platter<'a>(scene: Scene, act: usize, cast: impl Fn(usize) -> &'a Model) -> Scene {
     (1..)
         .zip(PLACES_M)
         .fold(scene, |scene, (role, [x, y])| scene.with(cast(role), [x, y, 0.0], 50.0 * (act + role) as f32))
 }
 
-/// One object on the platter, `offset_m` from its middle, among five others that stay.
-pub fn turntable(model: &Model, offset_m: [f32; 2], elevation_deg: f32, angle_deg: f32) -> Scene {
-    let at_m = nalgebra::Rotation2::new(angle_deg.to_radians()) * nalgebra::Vector2::from(offset_m);
-    around_platter(
-        bench().seen_from(0.85, elevation_deg, 0.0).with(
-            model,
-            [at_m.x, at_m.y, Scene::PLATTER_HEIGHT_M],
-            angle_deg,
-        ),
-        2,
-    )
-}
-
-fn around_platter(scene: Scene, act: usize) -> Scene {
-    (1..).zip(PLACES_M).fold(scene, |scene, (role, [x, y])| {
-        scene.with(&cast(act, role), [x, y, 0.0], 50.0 * (act + role) as f32)
-    })
-}
-
-fn cast(act: usize, role: usize) -> Model {
-    let mut objects = catalogue::objects();
+fn usual_cast<'a>(objects: &'a [Model], act: usize) -> impl Fn(usize) -> &'a Model {
     // Three has no factor in common with the number of objects, so none is in two places.
-    objects.swap_remove((act + 3 * role) % objects.len())
+    move |role| &objects[(act + 3 * role) % objects.len()]
 }

@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Error;
 
+/// The firmwares and stand-ins that can drive a platter.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ValueEnum, utoipa::ToSchema,
 )]
-/// The firmwares and stand-ins that can drive a platter.
 #[schema(as = TurntableKind)]
 #[serde(rename_all = "lowercase")]
 #[value(rename_all = "lower")]

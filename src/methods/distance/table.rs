@@ -9,7 +9,7 @@ use super::features_of;
 use super::functions::{Moments, PerFeature, distances, scale};
 use crate::describe::{FEATURES, FEATURES_LENGTH, feature_span};
 use crate::methods::Cues;
-use crate::simd::{pack, product};
+use crate::simd::{pack, product, rows};
 
 /// So many views are multiplied at a time, which keeps their part of the table in the cache.
 const TILE: usize = 48;
@@ -73,8 +73,7 @@ impl Distances {
 /// One feature of some descriptors, a row for each.
 fn columns(descriptors: &[f32], feature: usize) -> Matrix<'_, f32> {
     let (span, count) = (feature_span(feature), descriptors.len() / FEATURES_LENGTH);
-    Matrix::from_slice_with_strides([count, span.len()], &descriptors[span.start..], [FEATURES_LENGTH, 1])
-        .expect("the feature lies within each descriptor")
+    rows(&descriptors[span.start..], [count, span.len()], FEATURES_LENGTH)
 }
 
 #[cfg(test)]
