@@ -51,10 +51,11 @@ fn catch_up(station: &Station, library: &mut Library, generation: &Generation) -
         .inspect_err(|error| tracing::warn!("the background is left out: {error}"))
         .ok()
         .flatten();
-    let mut segmenter = Segmenter::clone(&station.segmenter.load());
-    if segmenter.set_background(background.as_ref()) {
-        station.segmenter.store(Arc::new(segmenter));
-    }
+    // A request may set the workspace meanwhile.
+    station.segmenter.rcu(|current| {
+        let mut segmenter = Segmenter::clone(current);
+        if segmenter.set_background(background.as_ref()) { Arc::new(segmenter) } else { current.clone() }
+    });
 
     let is_same_method = library.method().has_slow_part() == recipe.uses_model();
     if !is_same_method {
