@@ -8,8 +8,15 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use whatsit::frame::LabelImage;
 
+/// What a taught bench sees in the `desk` fixture.
+pub const DESK: [&str; 4] = ["?", "blue mug", "orange ball", "tea box"];
+
 pub fn fixture(name: &str) -> String {
     format!("{}/fixtures/{name}", env!("CARGO_MANIFEST_DIR"))
+}
+
+pub fn first_frame(recording: &str) -> whatsit::frame::Frame {
+    whatsit::formats::scan_frames(fixture(recording).as_ref()).unwrap()[0].load().unwrap()
 }
 
 pub fn dataset(name: &str) -> String {

@@ -6,9 +6,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::{Value, json};
-use whatsit::camera::{Replay, Simulated};
-use whatsit::capture::{Job, Order, Report, Request, State};
-use whatsit::formats::recording::write_frame;
+use whatsit::camera::Simulated;
+use whatsit::capture::{Job, Order, Request, State};
 use whatsit::frame::{Frame, Image};
 use whatsit::library::Store;
 use whatsit::sim::{Angle, Paint, Part, Scene, Shot, Solid, catalogue};
@@ -28,15 +27,6 @@ fn with_arm(scene: Scene) -> Scene {
     scene
         .with_furniture(Part::new(Solid::ellipsoid([0.12, 0.08, 0.04]).moved([0.09, 0.0, 0.1]), skin))
         .with_furniture(Part::new(Solid::cuboid([0.6, 0.055, 0.04]).moved([0.42, 0.0, 0.1]), skin))
-}
-
-fn recorded(rig: &Rig, frames: impl IntoIterator<Item = Frame>) -> Report {
-    let folder = rig.folder.path().join("recording");
-    frames
-        .into_iter()
-        .enumerate()
-        .for_each(|(number, frame)| write_frame(&folder, &number.to_string(), &frame).unwrap());
-    rig.run(&Job::new(request("it", 18)).unwrap(), &mut Replay::open(&folder).unwrap(), None)
 }
 
 fn turning(setup: &Setup, count: usize) -> Vec<Shot> {
@@ -203,7 +193,7 @@ fn flawed_frames_of_a_recording_are_left_out_with_their_reasons() {
     frames[8] = setup.scene(140.0).shoot(8).frame;
     let tower = catalogue::carton("", [0.07, 0.07, 0.4], Paint::plain([36, 120, 72]));
     frames[10] = Setup { model: tower, ..setup }.scene(0.0).shoot(10).frame;
-    let report = recorded(&rig, frames);
+    let report = rig.replay(frames);
     let reasons: Vec<_> =
         report.left_out.iter().map(|omission| format!("{}: {}", omission.at, omission.reason)).collect();
     let expected =
@@ -232,8 +222,7 @@ fn the_mask_of_a_dark_object_is_completed_from_colour() {
             });
             Frame::new(frame.rgb().clone(), depth, *frame.intrinsics()).unwrap()
         };
-        let report = recorded(
-            &rig,
+        let report = rig.replay(
             has_empty_platter
                 .then(|| dark.bench().shoot(9).frame)
                 .into_iter()

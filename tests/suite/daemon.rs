@@ -2,9 +2,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::bench::{Bench, copy_folder, eventually, fixture, names};
-
-const DESK: [&str; 4] = ["?", "blue mug", "orange ball", "tea box"];
+use crate::bench::{Bench, DESK, copy_folder, eventually, fixture, names};
 
 #[test]
 fn a_recording_is_recognised_live_with_stable_tracks_until_sigterm() {

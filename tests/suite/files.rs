@@ -4,16 +4,10 @@ use std::fmt::Write;
 use std::fs;
 
 use serde_json::{Value, json};
-use whatsit::formats::{ply, png, scan_frames};
-use whatsit::frame::{Frame, Intrinsics, Vec3};
+use whatsit::formats::{ply, png};
+use whatsit::frame::{Intrinsics, Vec3};
 
-use crate::bench::{Bench, dataset, fixture, names};
-
-const DESK: [&str; 4] = ["?", "blue mug", "orange ball", "tea box"];
-
-fn first_of(recording: &str) -> Frame {
-    scan_frames(fixture(recording).as_ref()).unwrap()[0].load().unwrap()
-}
+use crate::bench::{Bench, DESK, dataset, first_frame, fixture, names};
 
 fn put(bench: &Bench, name: &str, bytes: impl AsRef<[u8]>) {
     fs::create_dir_all(bench.path(name).parent().unwrap()).unwrap();
@@ -42,7 +36,7 @@ fn shows_desk(bench: &Bench, arguments: &[&str]) {
 
 #[test]
 fn tum_open3d_bop_and_bare_folders_read_like_a_recording() {
-    let (bench, frame) = (Bench::taught(), first_of("desk"));
+    let (bench, frame) = (Bench::taught(), first_frame("desk"));
     let Intrinsics { fx, fy, cx, cy, .. } = *frame.intrinsics();
     let (rgb, depth) = (png::encode_rgb(frame.rgb()), |steps_a_mm: u16| {
         png::encode_depth(&frame.depth().map(|depth| depth * steps_a_mm))
@@ -104,7 +98,7 @@ fn pcd(points: &[(Vec3, [u8; 3])], rows: usize) -> String {
 
 #[test]
 fn clouds_of_a_scene_or_of_one_object_are_recognised() {
-    let (bench, frame) = (Bench::taught(), first_of("desk"));
+    let (bench, frame) = (Bench::taught(), first_frame("desk"));
     let mut points: Vec<_> = frame
         .bounds()
         .pixels()

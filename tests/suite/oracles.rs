@@ -2,12 +2,11 @@
 //! `scripts/make_oracles.rs` keeps that.
 
 use whatsit::describe::{Dino, Portrait, dense_sift, spin_images, surface_points};
-use whatsit::formats;
-use whatsit::frame::{Frame, Image, Rect, Vec3};
+use whatsit::frame::{Image, Rect, Vec3};
 use whatsit::methods::{Covariance, Trained};
 use whatsit::sparse::{Dictionary, Hinge, Lasso, Side, learn, lowest_losses};
 
-use crate::bench::{fixture, installed_model};
+use crate::bench::{first_frame, fixture, installed_model};
 
 fn oracle(name: &str) -> Dictionary {
     Trained::from_bytes(&std::fs::read(fixture("oracles.safetensors")).unwrap())
@@ -20,10 +19,6 @@ fn oracle(name: &str) -> Dictionary {
 
 fn rows(matrix: &Dictionary) -> impl Iterator<Item = &[f32]> {
     matrix.values().chunks(matrix.dimension())
-}
-
-fn mug_frame() -> Frame {
-    formats::scan_frames(fixture("blue-mug").as_ref()).unwrap()[0].load().unwrap()
 }
 
 fn loss(dictionary: &Dictionary, signals: &[f32]) -> f64 {
@@ -54,7 +49,7 @@ fn training_comes_within_a_percent_of_spams() {
 
 #[test]
 fn normals_and_curvatures_agree_with_pcl() {
-    let (frame, table) = (mug_frame(), oracle("pcl.surface"));
+    let (frame, table) = (first_frame("blue-mug"), oracle("pcl.surface"));
     let mut theirs = Image::filled(frame.depth().width(), frame.depth().height(), None);
     rows(&table).for_each(|row| theirs[(row[0] as usize, row[1] as usize)] = Some(&row[2..]));
     let labels = theirs.map(|row| u16::from(row.is_some()));
@@ -130,7 +125,7 @@ fn distance_learning_comes_within_a_thousandth_of_cvxpy() {
 fn embeddings_agree_with_pytorch() {
     let model = Dino::new(&std::fs::read(installed_model().join("model.safetensors")).unwrap()).unwrap();
     let [x, y, width, height] = [0, 1, 2, 3].map(|index| oracle("torch.bbox").values()[index] as usize);
-    let frame = mug_frame();
+    let frame = first_frame("blue-mug");
     let view = frame.cut(&frame.depth().map(|_| 1), 1, Rect { x, y, width, height }).unwrap();
     let ours = model.embed(&Portrait::of(&view, Dino::SIDE_PX).on_grey());
     let [ours, theirs] = [ours, oracle("torch.embedding").values().to_vec()]

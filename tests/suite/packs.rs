@@ -6,9 +6,7 @@ use serde_json::{Value, json};
 use whatsit::library::{Pack, Store};
 use whatsit::sim::{catalogue, show};
 
-use crate::bench::{Bench, fixture, installed_model, names};
-
-const DESK: [&str; 4] = ["?", "blue mug", "orange ball", "tea box"];
+use crate::bench::{Bench, DESK, fixture, installed_model, names};
 
 fn candidates(bench: &Bench, method: &str) -> Value {
     let answer = &bench.json(&["classify", &fixture("desk/rgb/0.png"), "--method", method])[0];

@@ -1,8 +1,6 @@
 //! The poses of captured views, against the simulator's.
 
-use whatsit::camera::Replay;
-use whatsit::capture::{Job, State};
-use whatsit::formats::recording::write_frame;
+use whatsit::capture::State;
 use whatsit::frame::Vec3;
 use whatsit::library::Pass;
 use whatsit::pose::Pose;
@@ -16,7 +14,7 @@ fn object(name: &str) -> Model {
 }
 
 /// A box with a block on one corner, which looks different from every side.
-pub fn lopsided() -> Model {
+fn lopsided() -> Model {
     let mut model = catalogue::carton(
         "lopsided",
         [0.11, 0.07, 0.05],
@@ -88,12 +86,7 @@ fn a_motor_that_turns_too_far_or_backwards_is_not_believed() {
 }
 
 fn recorded(rig: &Rig, setup: &Setup, angles_deg: &[f32]) -> whatsit::capture::Report {
-    let folder = rig.folder.path().join("recording");
-    for (number, &angle_deg) in angles_deg.iter().enumerate() {
-        write_frame(&folder, &number.to_string(), &setup.scene(angle_deg).shoot(number as u64).frame)
-            .unwrap();
-    }
-    rig.run(&Job::new(request("it", 18)).unwrap(), &mut Replay::open(&folder).unwrap(), None)
+    rig.replay((0..).zip(angles_deg).map(|(seed, &angle_deg)| setup.scene(angle_deg).shoot(seed).frame))
 }
 
 #[test]

@@ -1,7 +1,9 @@
 //! Captures on a simulated rig that a test directs, and the truth to hold them against.
 
-use whatsit::camera::{Camera, Simulated};
+use whatsit::camera::{Camera, Replay, Simulated};
 use whatsit::capture::{Bench, Job, Report, Request, capture};
+use whatsit::formats::recording::write_frame;
+use whatsit::frame::Frame;
 use whatsit::library::{Pass, Store};
 use whatsit::pose::Pose;
 use whatsit::sim::{Angle, Model, Scene, show};
@@ -81,6 +83,15 @@ impl Rig {
     pub fn capture(&self, name: &str, views: usize, setup: &Setup) -> Report {
         let setup = setup.clone();
         self.step(request(name, views), move |angle_deg| setup.scene(angle_deg))
+    }
+
+    /// A capture of 18 views, called "it", from a recording of `frames`.
+    pub fn replay(&self, frames: impl IntoIterator<Item = Frame>) -> Report {
+        let folder = self.folder.path().join("recording");
+        for (number, frame) in frames.into_iter().enumerate() {
+            write_frame(&folder, &number.to_string(), &frame).unwrap();
+        }
+        self.run(&Job::new(request("it", 18)).unwrap(), &mut Replay::open(&folder).unwrap(), None)
     }
 
     pub fn passes(&self, name: &str) -> Vec<Pass> {
