@@ -1,8 +1,7 @@
 //! Finds a turntable's units for one revolution, and its direction, by watching an object turn.
 
-use super::cutout::Cutter;
+use super::cutout::{Cutter, axis_of};
 use super::motion::{MotionError, still_frame, turn_and_settle};
-use super::session::axis_of;
 use crate::camera::Camera;
 use crate::frame::Frame;
 use crate::pose::{Axis, Patch, Turn};

@@ -3,8 +3,9 @@
 use rayon::prelude::*;
 
 use super::LeftOut;
+use super::cutout::axis_of;
 use super::job::{CaptureError, Job};
-use super::session::{Kept, axis_of};
+use super::kept::Kept;
 use super::sheet::{sheet, tile};
 use crate::describe::MIN_POINTS;
 use crate::frame::Vec3;

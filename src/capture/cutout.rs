@@ -5,6 +5,7 @@ use super::{LeftOut, complete, flaws};
 use crate::describe::{Appearance, MIN_POINTS};
 use crate::frame::{DepthImage, Frame, Mask, Plane, Rect, RgbImage, Vec3, View};
 use crate::library::{Stand, Tripod};
+use crate::pose::Axis;
 use crate::segment::{Platter, Segment, Segmentation, Segmenter, Settings};
 
 /// Below this likeness of colours to every view so far, it is another object.
@@ -174,6 +175,15 @@ fn levelled(stand: Stand, frame: &Frame) -> Stand {
             .unwrap_or(plane);
     }
     Stand { normal: plane.normal.into(), centre_m: plane.foot_m(&stand.centre_m.into()).into(), ..stand }
+}
+
+/// The axis as one frame suggests it. The rim of a platter gives it roughly, and a mere object hardly at all.
+pub(super) fn axis_of(stand: &Stand) -> Axis {
+    Axis::through(
+        &stand.plane(),
+        &stand.centre_m.into(),
+        if stand.platter_radius_m.is_some() { 0.01 } else { 0.06 },
+    )
 }
 
 /// What can be seen of the platter, well away from the object in `bbox_px` and from the rim, where colours mix.

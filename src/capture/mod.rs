@@ -1,7 +1,7 @@
 //! Work that takes a camera, and perhaps a turntable: captures, recordings, settled moves and calibration.
 //!
-//! A capture is a `job` that a `session` runs. `stepped` or `watched` finds its frames, `cutout` takes the object out of
-//! each with the help of `flaws` and `complete`, and `conclude` fits the poses and teaches.
+//! `run` takes a `job` through a capture. `stepped` or `watched` finds the frames and hands them to a `session`, which
+//! has `cutout` take the object out of each and holds the views as `kept`. `conclude` fits the poses and teaches.
 
 mod calibrate;
 mod complete;
@@ -9,10 +9,12 @@ mod conclude;
 mod cutout;
 mod flaws;
 mod job;
+mod kept;
 mod motion;
 mod pick;
 mod preview;
 mod record;
+mod run;
 mod session;
 mod sheet;
 mod stepped;
@@ -26,7 +28,7 @@ pub use motion::{MotionError, Moved, jog, next_frame, still_frame, turn_and_sett
 pub use pick::{Contenders, LeftOut, pick};
 pub use preview::{Preview, keep_empty_platter};
 pub use record::{RecordError, Tally, record};
-pub use session::{Bench, capture};
+pub use run::{Bench, capture};
 pub use sheet::tile;
 
 use crate::camera::Blind;

@@ -2,8 +2,7 @@
 
 use serde::Serialize;
 
-use super::cutout::Cutter;
-use super::session::axis_of;
+use super::cutout::{Cutter, axis_of};
 use super::{CaptureError, LeftOut, still_frame};
 use crate::camera::Camera;
 use crate::frame::{Frame, Mask};

@@ -1,81 +1,26 @@
-//! A capture from its first frame to its taught object.
+//! A capture under way: the views that it has, and how it takes and keeps the next.
 
 use std::time::{Duration, Instant, SystemTime};
 
 use rayon::prelude::*;
 
+use super::LeftOut;
 use super::conclude::conclude;
-use super::cutout::{Cutout, Cutter, bare_platter};
-use super::job::{CaptureError, Job, Order, State, Unfinished};
+use super::cutout::{Cutout, Cutter, axis_of};
+use super::job::{CaptureError, Job, Order, State};
+use super::kept::Kept;
 use super::motion::{MotionError, still_frame};
-use super::{LeftOut, flaws, stepped, watched};
-use crate::camera::Camera;
-use crate::frame::{Frame, Mask, View};
-use crate::library::{Draft, FORMAT, Motion, Omission, Pass, Shot, Stand, Store, ViewKey};
-use crate::pose::{Axis, Patch, Turn};
+use crate::camera::{Camera, DeviceInfo};
+use crate::frame::Frame;
+use crate::library::{Draft, FORMAT, Motion, Omission, Pass, Shot, Store, ViewKey};
+use crate::pose::Turn;
 use crate::segment;
-use crate::turntable::{Cancel, Drive, Kind};
+use crate::turntable::Cancel;
 
 /// How long a capture waits for the object to be put down, or for a hand to leave.
 const PATIENCE: Duration = Duration::from_secs(15);
 /// A fault that no person can be expected to mend gets this many tries.
 const TRIES: usize = 3;
-
-/// What a capture works with.
-pub struct Bench<'a> {
-    pub store: &'a Store,
-    pub camera: &'a mut dyn Camera,
-    pub drive: Option<&'a Drive>,
-    pub segment: &'a segment::Settings,
-}
-
-/// A shot, as it is needed for judging the next.
-pub(super) struct Kept {
-    pub view: View,
-    pub patch: Patch,
-    sharpness: f32,
-    height_m: f32,
-}
-
-impl Kept {
-    fn of(frame: &Frame, mask: &Mask, stand: &Stand) -> Option<Self> {
-        let view = frame.masked(mask).ok()?;
-        let patch = Patch::of(&view);
-        Some(Self {
-            patch: match bare_platter(frame, view.bbox_px(), stand) {
-                Some(platter) => patch.with_marks_of(&platter, &stand.normal.into()),
-                None => patch,
-            },
-            sharpness: flaws::sharpness(&view),
-            height_m: flaws::height_m(&view, stand),
-            view,
-        })
-    }
-
-    fn all_of(pass: &Pass) -> Result<Vec<Self>, CaptureError> {
-        let of_shot = |shot: &Shot| {
-            let (frame, mask) = pass.read_frame(shot)?;
-            Self::of(&frame, &mask, &shot.stand).ok_or(CaptureError::NoView(LeftOut::Empty))
-        };
-        pass.shots.par_iter().map(of_shot).collect()
-    }
-
-    /// What sets it apart from most of `others`.
-    pub fn flaw(&self, others: &[Self], motion: Motion) -> Option<LeftOut> {
-        let median = |value: fn(&Self) -> f32| {
-            let mut values: Vec<f32> = others.iter().map(value).collect();
-            values.sort_by(f32::total_cmp);
-            values.get(values.len() / 2).copied().filter(|_| values.len() >= 3)
-        };
-        let is_on_one_side = !matches!(motion, Motion::Shown | Motion::Recorded);
-        if self.sharpness < 0.4 * median(|kept| kept.sharpness)? {
-            Some(LeftOut::Blurred)
-        } else {
-            (is_on_one_side && self.height_m > 0.02 + 1.2 * median(|kept| kept.height_m)?)
-                .then_some(LeftOut::Hand)
-        }
-    }
-}
 
 /// A frame that would make a view.
 pub(super) struct Candidate {
@@ -95,79 +40,54 @@ pub(super) struct Session<'a> {
     pub kept: Vec<Kept>,
     /// Those from before the first view.
     early_omissions: Vec<Omission>,
-    source: (String, Option<crate::camera::DeviceInfo>),
+    source: String,
+    device: Option<DeviceInfo>,
+    /// See [`Shot::leg`].
     pub leg: u32,
 }
 
-/// Runs `job` until its object is taught. Whatever ends it sooner, the views so far stay in the data folder.
-pub fn capture(
-    job: &Job,
-    Bench { store, camera, drive, segment }: Bench,
-    cancel: Cancel,
-) -> Result<(), CaptureError> {
-    let mut draft = store.resume_draft(&job.request.name)?;
-    if let Some(draft) = &mut draft {
-        draft.pass.category = job.request.category.clone().or(draft.pass.category.take());
+impl<'a> Session<'a> {
+    /// Goes on from `draft`, if there is one. `source` is the camera's name.
+    pub fn new(
+        job: &'a Job,
+        store: &'a Store,
+        segment: &segment::Settings,
+        motion: Motion,
+        source: String,
+        draft: Option<Draft>,
+    ) -> Result<Self, CaptureError> {
+        let mut cutter = Cutter::new(segment.clone(), store.empty_platter());
+        let kept = draft.as_ref().map_or(Ok(Vec::new()), |draft| Kept::all_of(&draft.pass))?;
+        kept.iter().for_each(|kept| cutter.remember(&kept.view));
+        draft.iter().for_each(|draft| job.show(&draft.pass));
+        let leg = draft.as_ref().and_then(|draft| draft.pass.shots.last()).map_or(0, |shot| shot.leg);
+        Ok(Self {
+            job,
+            store,
+            motion,
+            cutter,
+            draft,
+            kept,
+            early_omissions: Vec::new(),
+            source,
+            device: None,
+            leg,
+        })
     }
-    if job.request.unfinished == Unfinished::Finish {
-        let draft = draft.ok_or(CaptureError::Request("there is no unfinished capture of this name"))?;
-        let kept = Kept::all_of(&draft.pass)?;
-        return conclude(job, store, draft, kept);
-    }
-    let motion = match (drive.map(|drive| drive.status().kind), job.request.continuous) {
-        (None | Some(Kind::Free), _) if camera.recording().is_some() => Motion::Recorded,
-        (Some(Kind::Free), _) | (None, true) => Motion::Free,
-        (None, false) => Motion::Shown,
-        (Some(Kind::Manual), true) => {
-            return Err(CaptureError::Request("a manual platter has no motor to turn it continuously"));
-        }
-        (Some(Kind::Manual), false) => Motion::Manual,
-        (Some(_), true) => Motion::Continuous,
-        (Some(_), false) => Motion::Stepped,
-    };
-    job.update(|report| report.motion = Some(motion));
-    if let Some(draft) =
-        draft.take_if(|draft| job.request.unfinished == Unfinished::Restart || draft.pass.shots.is_empty())
-    {
-        store.discard_draft(draft)?;
-    }
-    let mut session = Session {
-        job,
-        store,
-        motion,
-        cutter: Cutter::new(segment.clone(), store.empty_platter()),
-        kept: draft.as_ref().map_or(Ok(Vec::new()), |draft| Kept::all_of(&draft.pass))?,
-        leg: draft.as_ref().and_then(|draft| draft.pass.shots.last()).map_or(0, |shot| shot.leg),
-        draft,
-        early_omissions: Vec::new(),
-        source: (camera.name(), None),
-    };
-    session.kept.iter().for_each(|kept| session.cutter.remember(&kept.view));
-    session.draft.iter().for_each(|draft| job.show(&draft.pass));
 
-    let cancel = || cancel() || matches!(job.order(), Order::Finish | Order::Cancel);
-    camera.hold_exposure(true);
-    let outcome = session.wait_for_exposure(camera, &cancel).and_then(|()| {
-        match drive.filter(|_| ![Motion::Free, Motion::Recorded].contains(&motion)) {
-            Some(drive) => drive.exclusively(&cancel, |turner, cancel| match motion {
-                Motion::Continuous => watched::turn_once(&mut session, camera, turner, cancel),
-                _ => stepped::run(&mut session, camera, turner, cancel),
-            }),
-            None => watched::run(&mut session, camera, &cancel),
+    /// Teaches the views, unless `outcome` says that taking them has failed or was cancelled.
+    pub fn end(self, outcome: Result<(), CaptureError>) -> Result<(), CaptureError> {
+        let is_complete = match outcome {
+            Err(CaptureError::Cancelled) => self.job.order() == Order::Finish,
+            _ => outcome.is_ok(),
+        };
+        match self.draft {
+            Some(draft) if is_complete => conclude(self.job, self.store, draft, self.kept),
+            _ => outcome,
         }
-    });
-    camera.hold_exposure(false);
-    match (outcome, session.draft) {
-        (Ok(()), Some(draft)) => conclude(job, store, draft, session.kept),
-        (Err(CaptureError::Cancelled), Some(draft)) if job.order() == Order::Finish => {
-            conclude(job, store, draft, session.kept)
-        }
-        (outcome, _) => outcome,
     }
-}
 
-impl Session<'_> {
-    fn wait_for_exposure(&mut self, camera: &mut dyn Camera, cancel: Cancel) -> Result<(), CaptureError> {
+    pub fn wait_for_exposure(&mut self, camera: &mut dyn Camera, cancel: Cancel) -> Result<(), CaptureError> {
         let start = Instant::now();
         while camera.health().is_adjusting {
             self.job.say("locking the exposure");
@@ -176,8 +96,8 @@ impl Session<'_> {
             super::check_silence(start).map_err(|silence| blindness.unwrap_or(silence))?;
             self.heed(cancel)?;
         }
-        self.source.1 = camera.health().device;
-        self.source.1.iter().flat_map(|device| &device.warnings).for_each(|warning| self.job.warn(warning));
+        self.device = camera.health().device;
+        self.device.iter().flat_map(|device| &device.warnings).for_each(|warning| self.job.warn(warning));
         Ok(())
     }
 
@@ -236,13 +156,14 @@ impl Session<'_> {
                 Err(MotionError::Restless) => Err(LeftOut::Moving),
                 frame => self.examine(frame?),
             };
-            let may_mend = |reason: &LeftOut| {
-                matches!(reason, LeftOut::Hand | LeftOut::Empty | LeftOut::EmptyPlatter | LeftOut::Moving)
+            let is_worth_a_try = |reason: LeftOut| match reason {
+                LeftOut::Hand | LeftOut::Empty | LeftOut::EmptyPlatter | LeftOut::Moving => {
+                    start.elapsed() < PATIENCE
+                }
+                _ => tries < TRIES,
             };
             match outcome {
-                Err(reason) if if may_mend(&reason) { start.elapsed() < PATIENCE } else { tries < TRIES } => {
-                    self.job.say(format_args!("waiting: {reason}"))
-                }
+                Err(reason) if is_worth_a_try(reason) => self.job.say(format_args!("waiting: {reason}")),
                 outcome => return Ok(outcome),
             }
         }
@@ -341,8 +262,8 @@ impl Session<'_> {
             motion: self.motion,
             views_wanted: request.views(),
             started: SystemTime::now(),
-            source: self.source.0.clone(),
-            device: self.source.1.clone(),
+            source: self.source.clone(),
+            device: self.device.clone(),
             intrinsics: *frame.intrinsics(),
             tripod: cutout.tripod,
             elevation_deg: axis_of(&cutout.stand).elevation_deg(),
@@ -372,13 +293,4 @@ impl Session<'_> {
             .map_or(&mut self.early_omissions, |draft| &mut draft.pass.left_out)
             .push(omission);
     }
-}
-
-/// The axis as one frame suggests it. The rim of a platter gives it roughly, and a mere object hardly at all.
-pub(super) fn axis_of(stand: &Stand) -> Axis {
-    Axis::through(
-        &stand.plane(),
-        &stand.centre_m.into(),
-        if stand.platter_radius_m.is_some() { 0.01 } else { 0.06 },
-    )
 }

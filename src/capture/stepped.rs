@@ -1,9 +1,10 @@
 //! Step and shoot: the platter stops for each view.
 
 use super::LeftOut;
+use super::cutout::axis_of;
 use super::job::CaptureError;
 use super::motion::{MotionError, turn_and_settle};
-use super::session::{Candidate, Session, axis_of};
+use super::session::{Candidate, Session};
 use crate::camera::Camera;
 use crate::library::Motion;
 use crate::pose::{Turn, wrapped_deg};

@@ -4,9 +4,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
 use super::LeftOut;
+use super::cutout::axis_of;
 use super::job::{CaptureError, Order};
 use super::motion::{MotionError, changed_share, fresh_frame, still_frame};
-use super::session::{Candidate, Session, axis_of};
+use super::session::{Candidate, Session};
 use crate::camera::Camera;
 use crate::formats::recording::FrameFiles;
 use crate::library::Motion;
