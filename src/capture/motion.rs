@@ -11,6 +11,8 @@ use crate::turntable::{self, Cancel, Turner};
 /// The picture has to stay as it is for this long. A camera's frames are about this much older than they arrive.
 const STILL: Duration = Duration::from_millis(200);
 const LONGEST_WOBBLE: Duration = Duration::from_secs(8);
+/// A camera's noise changes up to this share of an object's blocks.
+const NOISE_SHARE: f32 = 0.01;
 
 /// Why a turn could not be made or watched.
 #[derive(Debug, thiserror::Error)]
@@ -104,7 +106,7 @@ pub fn still_frame(camera: &mut dyn Camera, cancel: Cancel) -> Result<Frame, Mot
         }
         let is_same_camera =
             frame.intrinsics() == quiet[0].intrinsics() && region.overlap(&frame.bounds()) == region.area();
-        if !is_same_camera || changed_blocks(region, |at| quiet[0].rgb()[at], &frame) > 0.01 {
+        if !is_same_camera || changed_blocks(region, |at| quiet[0].rgb()[at], &frame) > NOISE_SHARE {
             quiet.clear();
         }
         let is_enough = quiet.len() >= 2 && frame.time >= quiet[0].time + STILL;
@@ -125,6 +127,11 @@ fn watched_region(frame: &Frame) -> Rect {
     subject.map_or(Rect { x: width / 4, y: height / 4, width: width / 2, height: height / 2 }, |segment| {
         segment.bbox_px
     })
+}
+
+/// Whether `frame` shows the object just as `view` does.
+pub(super) fn is_unchanged(view: &View, frame: &Frame) -> bool {
+    changed_share(view, frame) < NOISE_SHARE
 }
 
 /// The share of a view's place that looks otherwise in `frame`.

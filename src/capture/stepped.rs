@@ -3,7 +3,7 @@
 use super::LeftOut;
 use super::cutout::axis_of;
 use super::job::CaptureError;
-use super::motion::{MotionError, turn_and_settle};
+use super::motion::{MotionError, is_unchanged, turn_and_settle};
 use super::session::{Candidate, Session};
 use crate::camera::Camera;
 use crate::library::Motion;
@@ -85,7 +85,7 @@ fn has_stood_still(session: &Session, now: &Candidate, stop_deg: f32) -> bool {
     let earlier = session.kept.iter().zip(session.shots()).rfind(|(_, shot)| stop_deg - shot.clock >= 8.0);
     earlier.is_some_and(|(earlier, _)| {
         let turn = || Turn::between(&earlier.patch, &now.kept.patch, &axis_of(&now.cutout.stand), 18.0);
-        super::motion::changed_share(&earlier.view, &now.frame) < 0.01
+        is_unchanged(&earlier.view, &now.frame)
             && turn().angle_deg().is_some_and(|angle_deg| angle_deg.abs() < 1.5)
     })
 }

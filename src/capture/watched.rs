@@ -6,7 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 use super::LeftOut;
 use super::cutout::axis_of;
 use super::job::{CaptureError, Order};
-use super::motion::{MotionError, changed_share, fresh_frame, still_frame};
+use super::motion::{MotionError, changed_share, fresh_frame, is_unchanged, still_frame};
 use super::session::{Candidate, Session};
 use crate::camera::Camera;
 use crate::formats::recording::FrameFiles;
@@ -30,6 +30,8 @@ struct Follower {
     turned_deg: f32,
     /// The clock then.
     clock: f32,
+    /// For how many ticks since then it has been seen to stand still. They are no part of its turn.
+    idle_ticks: f32,
     /// Degrees a tick: what has been seen, and until then what the motor was told.
     rate: Option<f32>,
     /// The degrees and the ticks of the steps that were seen.
@@ -47,6 +49,7 @@ impl Follower {
         Self {
             turned_deg,
             clock: 0.0,
+            idle_ticks: 0.0,
             rate,
             seen: (0.0, 0.0),
             flaw: None,
@@ -76,7 +79,7 @@ impl Follower {
             self.clock = clock;
             return session.keep(candidate, clock, Some(0.0)).map(Ok);
         };
-        let (ticks, step_deg) = (clock - self.clock, session.step_deg());
+        let (ticks, step_deg) = (clock - self.clock - self.idle_ticks, session.step_deg());
         let expected_deg = self.rate.map(|rate| rate * ticks);
         let is_in_reach = expected_deg.is_none_or(|expected_deg| expected_deg < REACH_DEG);
         let turn =
@@ -89,7 +92,12 @@ impl Follower {
             self.rate = Some(seen_deg / ticks);
         }
         let turned_deg = match seen_deg.or(expected_deg).map(|by_deg| self.turned_deg + by_deg) {
-            Some(_) if seen_deg.is_some_and(|seen_deg| seen_deg < 0.3) => return Ok(Err(LeftOut::Repeated)),
+            Some(_) if seen_deg.is_some_and(|seen_deg| seen_deg < 0.3) => {
+                if is_unchanged(&last.view, &candidate.frame) {
+                    self.idle_ticks = clock - self.clock;
+                }
+                return Ok(Err(LeftOut::Repeated));
+            }
             Some(turned_deg) if turned_deg < self.next_deg(session) - 0.15 * step_deg.min(10.0) => {
                 return Ok(Ok(()));
             }
@@ -109,7 +117,7 @@ impl Follower {
             self.seen = (self.seen.0 + seen_deg, self.seen.1 + ticks);
             self.rate = Some(self.seen.0 / self.seen.1);
         }
-        (self.turned_deg, self.clock) = (turned_deg, clock);
+        (self.turned_deg, self.clock, self.idle_ticks) = (turned_deg, clock, 0.0);
         session.keep(candidate, clock, Some(turned_deg))?;
         self.is_around = session.kept.len() >= session.views_wanted();
         Ok(Ok(()))
@@ -268,6 +276,8 @@ pub(super) fn turn_once(
     }
     while !follower.is_around {
         session.heed(cancel)?;
+        // A controller takes seconds to boot, which must not count as a platter that stands still.
+        turner.connect(cancel)?;
         let (rest_deg, start, has_failed) =
             (360.0 - follower.turned_deg, SystemTime::now(), AtomicBool::new(false));
         let stop = || cancel() || job.order() == Order::Pause || has_failed.load(Ordering::SeqCst);
@@ -276,8 +286,7 @@ pub(super) fn turn_once(
             let mut watched = Ok(());
             while !motor.is_finished() && watched.is_ok() {
                 watched = follower.watch(session, camera, start, cancel);
-                let idle_deg = (start.elapsed().unwrap_or_default().as_secs_f32() - follower.clock) * speed;
-                if follower.flaw == Some(LeftOut::Repeated) && idle_deg > 90f32.min(0.9 * rest_deg) {
+                if follower.idle_ticks * speed > 90f32.min(0.9 * rest_deg) {
                     watched = Err(CaptureError::NotTurning);
                 }
             }

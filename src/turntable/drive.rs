@@ -191,6 +191,11 @@ impl Turner<'_> {
         self.0.settings.degrees_per_second
     }
 
+    /// Connects ahead of a move that has to start at once.
+    pub(crate) fn connect(&self, cancel: Cancel) -> Result<(), Error> {
+        self.0.connect(&mut self.0.controller.lock(), cancel)
+    }
+
     /// Returns once the controller, or the user, says that the move is done.
     pub fn turn(&self, degrees: f64, cancel: Cancel) -> Result<(), Error> {
         let drive = self.0;
