@@ -295,7 +295,8 @@ pub(super) fn turn_once(
         });
         watched?;
         match turned {
-            Err(turntable::Error::Stopped) if job.order() == Order::Pause => {
+            // It was a pause, although the order to resume may have come while the motor was stopping.
+            Err(turntable::Error::Stopped) if !cancel() => {
                 follower.clock -= start.elapsed().unwrap_or_default().as_secs_f32();
                 session.leg += 1;
             }

@@ -1,7 +1,6 @@
 //! A turntable that several threads share: it connects, converts degrees, and stops the motor after any failure.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -116,11 +115,12 @@ impl Drive {
         cancel: Cancel,
         work: impl FnOnce(&Turner, Cancel) -> Result<T, E>,
     ) -> Result<T, E> {
+        // Read before the claim, or a stop that sees the claim could go unheeded.
+        let stops = self.stops.load(Ordering::SeqCst);
         if self.is_claimed.swap(true, Ordering::SeqCst) {
             return Err(Error::Busy.into());
         }
-        let (turner, stops) = (Turner(self), self.stops.load(Ordering::SeqCst));
-        work(&turner, &|| cancel() || self.stops.load(Ordering::SeqCst) != stops)
+        work(&Turner(self), &|| cancel() || self.stops.load(Ordering::SeqCst) != stops)
     }
 
     /// Stops the motor, whoever started it, and returns once it has been told.

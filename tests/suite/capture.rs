@@ -11,6 +11,7 @@ use whatsit::capture::{Job, Order, Request, State};
 use whatsit::frame::{Frame, Image};
 use whatsit::library::Store;
 use whatsit::sim::{Angle, Paint, Part, Scene, Shot, Solid, catalogue};
+use whatsit::turntable::{self, Drive, Kind};
 
 use crate::bench::{Bench, eventually, match_labels, names};
 use crate::rig::{Rig, Setup, motor, request};
@@ -309,6 +310,35 @@ fn a_continuous_capture_spreads_its_views_around_and_survives_a_pause() {
             && angles_deg[angles_deg.len() - 1] > 290.0,
         "{report:?}"
     );
+}
+
+#[test]
+fn a_continuous_capture_goes_on_if_it_is_resumed_while_its_motor_is_still_stopping() {
+    let (rig, setup) = (Rig::new(), setup("tea box"));
+    let file = |name: &str| rig.folder.path().join(name);
+    let shell = |script: &str| {
+        ["sh", "-c", script, rig.folder.path().to_str().unwrap(), "{degrees}"].map(String::from).to_vec()
+    };
+    let settings = turntable::Settings {
+        command: shell(r#"cd "$0"; if [ -e began ]; then touch went-on; else touch began; sleep 50; fi"#),
+        stop_command: shell(r#"cd "$0"; touch stopping; until [ -e resumed ]; do sleep 0.02; done"#),
+        degrees_per_second: 0.1,
+        ..Default::default()
+    };
+    let drive = Drive::new(Kind::Command, &settings, None, Angle::default()).unwrap();
+    let mut camera = Simulated::new(move |_| setup.scene(0.0));
+    let job = Job::new(Request { continuous: true, ..request("it", 12) }).unwrap();
+    let report = std::thread::scope(|scope| {
+        scope.spawn(|| {
+            eventually("the move began", || file("began").exists().then_some(()));
+            job.give(Order::Pause);
+            eventually("the motor was stopping", || file("stopping").exists().then_some(()));
+            job.give(Order::Resume);
+            fs::write(file("resumed"), "").unwrap();
+        });
+        rig.run(&job, &mut camera, Some(&drive))
+    });
+    assert!(report.state == State::Done && file("went-on").exists(), "{report:?}");
 }
 
 #[test]
