@@ -104,8 +104,9 @@ pub fn still_frame(camera: &mut dyn Camera, cancel: Cancel) -> Result<Frame, Mot
         if frame.time > deadline {
             return Err(MotionError::Restless);
         }
-        let is_same_camera =
-            frame.intrinsics() == quiet[0].intrinsics() && region.overlap(&frame.bounds()) == region.area();
+        let is_same_camera = frame.intrinsics() == quiet[0].intrinsics()
+            && frame.bounds() == quiet[0].bounds()
+            && region.overlap(&frame.bounds()) == region.area();
         if !is_same_camera || changed_blocks(region, |at| quiet[0].rgb()[at], &frame) > NOISE_SHARE {
             quiet.clear();
         }

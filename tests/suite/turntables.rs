@@ -6,7 +6,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use whatsit::camera::{Blind, Camera};
 use whatsit::capture::{MotionError, calibrate, turn_and_settle};
-use whatsit::frame::Frame;
+use whatsit::frame::{Frame, Image, Intrinsics};
 use whatsit::sim::{Model, Paint, catalogue, show};
 use whatsit::turntable::{Calibration, Drive, Kind, Settings};
 
@@ -340,6 +340,33 @@ fn a_move_is_not_done_while_the_object_still_rocks() {
         .exclusively(&|| false, |turner, cancel| turn_and_settle(turner, 90.0, &mut camera, cancel))
         .unwrap();
     assert!(rocks_left < -2, "{rocks_left}");
+}
+
+#[test]
+fn a_move_settles_although_one_frame_has_another_size() {
+    struct Resizing(usize);
+    impl Camera for Resizing {
+        fn name(&self) -> String {
+            "resizing".into()
+        }
+
+        fn is_live(&self) -> bool {
+            false
+        }
+
+        fn next_frame(&mut self) -> Result<Option<Frame>, Blind> {
+            self.0 += 1;
+            let side_px = if self.0 == 2 { 8 } else { 64 };
+            let (rgb, depth) = (Image::filled(side_px, side_px, [90; 3]), Image::filled(side_px, side_px, 0));
+            let lens = Intrinsics { fx: 570.0, fy: 570.0, cx: 32.0, cy: 32.0, depth_unit_m: 0.001 };
+            std::thread::sleep(Duration::from_millis(30));
+            Ok(Frame::new(rgb, depth, lens).ok())
+        }
+    }
+    let frame = crate::rig::motor(&Default::default(), 720.0)
+        .exclusively(&|| false, |turner, cancel| turn_and_settle(turner, 1.0, &mut Resizing(0), cancel))
+        .unwrap();
+    assert_eq!(frame.rgb().size(), [64, 64]);
 }
 
 fn calibrated(model: Model, true_units: f64) -> Result<Calibration, MotionError> {
