@@ -150,7 +150,7 @@ fn a_platter_that_does_not_turn_is_noticed_in_a_continuous_capture() {
     let (rig, stuck) = (Rig::new(), setup("tea box"));
     let mut camera = Simulated::new(move |_| stuck.scene(0.0));
     let job = Job::new(Request { continuous: true, ..request("it", 36) }).unwrap();
-    let report = rig.run(&job, &mut camera, Some(&motor(&Angle::default(), 20.0)));
+    let report = rig.run(&job, &mut camera, Some(&motor(&Angle::default(), 10.0)));
     assert!(
         report.views == 1 && report.reason.as_ref().is_some_and(|reason| reason.contains("did not turn")),
         "{report:?}"

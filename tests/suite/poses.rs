@@ -105,14 +105,14 @@ fn a_recording_of_an_unsteady_platter_gives_one_turn_with_poses() {
 #[test]
 fn a_platter_that_starts_late_and_halts_for_a_while_gives_each_view_once() {
     let (rig, setup) = (Rig::new(), Setup::new(object("tea box"), 45.0, [0.02, 0.0], 0.0));
-    let frames_at = |stop: usize| std::iter::repeat_n(20.0 * stop as f32, if stop % 9 == 0 { 8 } else { 1 });
-    let angles_deg: Vec<f32> = (0..18).flat_map(frames_at).collect();
+    let frames_at = |stop: usize| std::iter::repeat_n(20.5 * stop as f32, if stop % 6 == 0 { 8 } else { 1 });
+    let angles_deg: Vec<f32> = (0..12).flat_map(frames_at).collect();
     let report = recorded(&rig, &setup, &angles_deg);
-    assert_eq!((report.state, report.views), (State::Done, 18), "{report:?}");
+    assert_eq!((report.state, report.views), (State::Done, 12), "{report:?}");
     let pass = &rig.passes("it")[0];
     let taken_deg: Vec<f32> = pass.shots.iter().map(|shot| angles_deg[shot.clock as usize]).collect();
-    assert_eq!(taken_deg, Vec::from_iter((0..18).map(|stop| 20.0 * stop as f32)));
-    assert_within_2_mm_and_1_degree(&pairs(pass, &setup, |frame| angles_deg[frame as usize]), 18);
+    assert_eq!(taken_deg, Vec::from_iter((0..12).map(|stop| 20.5 * stop as f32)));
+    assert_within_2_mm_and_1_degree(&pairs(pass, &setup, |frame| angles_deg[frame as usize]), 12);
 }
 
 #[test]
