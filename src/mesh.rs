@@ -4,7 +4,7 @@ use fast_surface_nets::ndshape::{RuntimeShape, Shape};
 use fast_surface_nets::{SurfaceNetsBuffer, surface_nets};
 use rayon::prelude::*;
 
-use crate::frame::{Vec3, View};
+use crate::frame::{Plane, Vec3, View};
 use crate::pose::Pose;
 
 const FINEST_VOXEL_M: f32 = 0.0015;
@@ -29,7 +29,7 @@ pub struct Witness<'a> {
     pub view: &'a View,
     pub camera_from_object: Pose,
     /// What it rests on in this view, in the camera's frame. Nothing of it is below that.
-    pub support: crate::frame::Plane,
+    pub support: Plane,
 }
 
 impl Witness<'_> {

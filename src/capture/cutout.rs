@@ -12,7 +12,7 @@ use crate::segment::{Platter, Segment, Segmentation, Segmenter, Settings};
 const LEAST_LIKENESS: f32 = 0.45;
 
 /// The object in one frame.
-pub struct Cutout {
+pub(super) struct Cutout {
     /// Of the whole frame.
     pub mask: Mask,
     pub view: View,
@@ -21,7 +21,7 @@ pub struct Cutout {
 }
 
 /// Cuts one object out of the frames of one camera position.
-pub struct Cutter {
+pub(super) struct Cutter {
     segmenter: Segmenter,
     /// Once seen it stays, although the object may hide most of it.
     platter: Option<Platter>,

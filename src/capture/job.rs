@@ -1,7 +1,5 @@
 //! A capture as those who start, watch and steer it see it.
 
-use std::path::PathBuf;
-
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -14,7 +12,7 @@ use crate::name::Name;
 use crate::{formats, turntable};
 
 /// How many views a capture may ask for.
-pub const VIEWS_A_TURN: std::ops::RangeInclusive<usize> = 1..=360;
+const VIEWS_A_TURN: std::ops::RangeInclusive<usize> = 1..=360;
 
 /// Why a capture could not begin, or ended early.
 #[derive(Debug, thiserror::Error)]
@@ -265,7 +263,7 @@ impl Job {
             (report.motion, report.elevation_deg) = (Some(pass.motion), Some(pass.elevation_deg));
             report.contact_sheet = Some(pass.sheet_path())
                 .filter(|path| path.exists())
-                .map(|path: PathBuf| path.to_string_lossy().into());
+                .map(|path| path.to_string_lossy().into());
         });
     }
 

@@ -24,12 +24,13 @@ use std::time::{Duration, Instant};
 
 pub use calibrate::calibrate;
 pub use job::{CaptureError, Job, Order, Report, Request, State, Unfinished};
-pub use motion::{MotionError, Moved, jog, next_frame, still_frame, turn_and_settle};
+pub(crate) use motion::next_frame;
+pub use motion::{MotionError, Moved, jog, turn_and_settle};
 pub use pick::{Contenders, LeftOut, pick};
 pub use preview::{Preview, keep_empty_platter};
 pub use record::{RecordError, Tally, record};
 pub use run::{Bench, capture};
-pub use sheet::tile;
+pub(crate) use sheet::tile;
 
 use crate::camera::Blind;
 

@@ -90,12 +90,12 @@ pub(super) fn fresh_frame(
 }
 
 /// A frame of what the camera sees now.
-pub fn next_frame(camera: &mut dyn Camera) -> Result<Frame, MotionError> {
+pub(crate) fn next_frame(camera: &mut dyn Camera) -> Result<Frame, MotionError> {
     fresh_frame(camera, SystemTime::now(), &|| false)
 }
 
 /// The median of the next frames in which what is on the platter has not moved for a moment.
-pub fn still_frame(camera: &mut dyn Camera, cancel: Cancel) -> Result<Frame, MotionError> {
+pub(super) fn still_frame(camera: &mut dyn Camera, cancel: Cancel) -> Result<Frame, MotionError> {
     let asked = SystemTime::now();
     let mut quiet = vec![fresh_frame(camera, asked, cancel)?];
     let (region, deadline) = (watched_region(&quiet[0]), quiet[0].time + LONGEST_WOBBLE);

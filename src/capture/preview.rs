@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use super::cutout::{Cutter, axis_of};
-use super::{CaptureError, LeftOut, still_frame};
+use super::motion::still_frame;
+use super::{CaptureError, LeftOut};
 use crate::camera::Camera;
 use crate::frame::{Frame, Mask};
 use crate::library::{Store, Tripod};

@@ -6,7 +6,7 @@ const TILE_PX: usize = 160;
 const OUTLINE: [u8; 3] = [60, 230, 110];
 
 /// The object and a little of its surroundings, which are dimmed, with the mask's outline between them.
-pub fn tile(frame: &Frame, mask: &Mask) -> RgbImage {
+pub(crate) fn tile(frame: &Frame, mask: &Mask) -> RgbImage {
     let Rect { x, y, width, height } = mask.bounds().unwrap_or(frame.bounds());
     let scale = 1.15 * width.max(height) as f32 / TILE_PX as f32;
     let source = |column: usize, row: usize| {

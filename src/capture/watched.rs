@@ -6,14 +6,15 @@ use std::time::{Duration, Instant, SystemTime};
 use super::LeftOut;
 use super::cutout::axis_of;
 use super::job::{CaptureError, Order};
-use super::motion::{MotionError, changed_share, fresh_frame, is_unchanged, still_frame};
+use super::motion::{MotionError, changed_share, fresh_frame, is_unchanged, still_frame, turn_and_settle};
 use super::session::{Candidate, Session};
 use crate::camera::Camera;
 use crate::formats::recording::FrameFiles;
 use crate::library::Motion;
-use crate::pose::Turn;
+use crate::pose::{Turn, wrapped_deg};
 use crate::turntable::{self, Cancel, Turner};
 
+/// The widest turn between two views that the pictures are searched for.
 const REACH_DEG: f32 = 48.0;
 /// Where no angle can be told, a view is new once this share of it differs from each view so far.
 const NOVEL_SHARE: f32 = 0.08;
@@ -203,6 +204,7 @@ fn from_poses_shown(
     camera: &mut dyn Camera,
     cancel: Cancel,
 ) -> Result<(), CaptureError> {
+    const NEXT_POSE: &str = "show another pose, and take your hand away";
     let mut outcome = Ok(session.start_still(camera, cancel)?.0);
     let mut latest = Instant::now();
     while session.kept.len() < session.views_wanted() && latest.elapsed() < IDLE {
@@ -210,9 +212,9 @@ fn from_poses_shown(
             Ok(candidate) if is_novel(session, &candidate) => {
                 session.keep(candidate, session.kept.len() as f32, None)?;
                 latest = Instant::now();
-                session.job.say("show another pose, and take your hand away");
+                session.job.say(NEXT_POSE);
             }
-            Ok(_) => session.job.say("show another pose, and take your hand away"),
+            Ok(_) => session.job.say(NEXT_POSE),
             Err(flaw) => session.job.say(format_args!("waiting: {flaw}")),
         }
         if session.heed(cancel)? {
@@ -263,12 +265,7 @@ pub(super) fn turn_once(
     let (first, found_deg) = session.start_still(camera, cancel)?;
     if let Some((found_deg, last_deg)) = found_deg.zip(session.shots().last().and_then(|shot| shot.angle_deg))
     {
-        super::turn_and_settle(
-            turner,
-            crate::pose::wrapped_deg(last_deg - found_deg).into(),
-            camera,
-            cancel,
-        )?;
+        turn_and_settle(turner, wrapped_deg(last_deg - found_deg).into(), camera, cancel)?;
     }
     let mut follower = Follower::new(session, Some(speed));
     if session.kept.is_empty() {

@@ -49,7 +49,10 @@ impl Fit {
     /// For two views of one pass. Marks on the platter tell more than the object, since they are far from the axis.
     pub fn on_platter(first: (&Patch, Pose), second: (&Patch, Pose), focus: Focus) -> Self {
         // What is at the same place in both pictures is a shadow or a reflection, and no mark.
-        let has_moved = |point: &Point, other: &Patch| matches!(other.look_at(&point.position_m), Seen::Surface { texel, .. } if (texel.remove_row(0) - point.shade).norm() > 2.0);
+        let has_moved = |point: &Point, other: &Patch| match other.look_at(&point.position_m) {
+            Seen::Surface { texel, .. } => (texel.remove_row(0) - point.shade).norm() > 2.0,
+            Seen::Background | Seen::Unclear => false,
+        };
         let by_marks = first.0.marks.as_deref().zip(second.0.marks.as_deref()).map(|(own, other)| {
             Self::both_ways(
                 (own, first.1),

@@ -12,10 +12,10 @@ mod turn;
 use nalgebra::{Isometry3, Matrix4, Rotation3, Translation3};
 use serde::{Deserialize, Serialize};
 
-pub use orbit::{Clock, Orbit, Stop};
-pub use patch::Patch;
-pub use register::{Posed, register};
-pub use turn::Turn;
+pub(crate) use orbit::{Clock, Orbit, Stop};
+pub(crate) use patch::Patch;
+pub(crate) use register::{Posed, register};
+pub(crate) use turn::Turn;
 
 use crate::frame::{Plane, Vec3};
 

@@ -17,7 +17,7 @@ const LEAST_ARC_DEG: f32 = 80.0;
 
 /// What is known of the angles before the pictures are looked at.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Clock {
+pub(crate) enum Clock {
     /// Ticks are the degrees that a motor was asked for.
     Motor,
     /// Ticks are time, and the platter may or may not turn steadily.
@@ -26,7 +26,7 @@ pub enum Clock {
 }
 
 /// One view of a pass.
-pub struct Stop<'a> {
+pub(crate) struct Stop<'a> {
     pub patch: &'a Patch,
     /// Since the view before, if that is known.
     pub ticks: Option<f32>,
@@ -34,7 +34,7 @@ pub struct Stop<'a> {
 
 /// The platter's axis, and its angle at each stop.
 #[derive(Clone)]
-pub struct Orbit {
+pub(crate) struct Orbit {
     pub axis: Axis,
     /// For each stop. `None` where the views cannot tell.
     pub angles_deg: Vec<Option<f32>>,
@@ -87,22 +87,22 @@ impl Orbit {
         };
         let steps: Vec<Step> = seen_deg.iter().zip(ticks()).map(step).collect();
         let slack_deg = if clock == Clock::Motor { 0.1 } else { 1.0 };
-        let free = Self::solve(stops, &steps, guess, rate, Some(slack_deg));
+        let (free, free_misfit) = Self::solve(stops, &steps, guess, rate, Some(slack_deg));
         if clock != Clock::Motor {
-            return Self { is_seen, ..free.0 };
+            return Self { is_seen, ..free };
         }
         // A stepper is far more exact than any picture, so its word stands unless the pictures say otherwise.
         let ordered =
             |(ticks, seen_deg): (Option<f32>, &Option<f32>)| Step { angle_deg: ticks.or(*seen_deg), ticks };
-        let exact = Self::solve(
+        let (exact, exact_misfit) = Self::solve(
             stops,
             &ticks().zip(&seen_deg).map(ordered).collect::<Vec<_>>(),
             guess,
             Some(1.0),
             None,
         );
-        let has_slipped = is_seen && free.1 < 0.96 * exact.1 && free.0.known() >= exact.0.known();
-        Self { is_seen, has_slipped, ..if has_slipped { free.0 } else { exact.0 } }
+        let has_slipped = is_seen && free_misfit < 0.96 * exact_misfit && free.known() >= exact.known();
+        Self { is_seen, has_slipped, ..if has_slipped { free } else { exact } }
     }
 
     fn known(&self) -> usize {

@@ -37,7 +37,7 @@ pub(super) enum Seen {
 }
 
 /// A view, prepared for comparing with another under a motion.
-pub struct Patch {
+pub(crate) struct Patch {
     texels: Image<Texel>,
     /// The mask, blurred.
     cover: Image<f32>,

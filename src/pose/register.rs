@@ -13,7 +13,7 @@ const WITNESSES: usize = 6;
 const FINALISTS: usize = 24;
 
 /// A view, with its `camera_from_object`. The object rests on the plane z = 0.
-pub type Posed<'a> = (&'a Patch, Pose);
+pub(crate) type Posed<'a> = (&'a Patch, Pose);
 
 #[derive(Clone, Copy)]
 struct Trial {
@@ -23,7 +23,7 @@ struct Trial {
 
 /// `known_from_new`: the motion between the object frames of two passes.
 /// `None` if none fits, or if several do, as they do for a symmetric object.
-pub fn register(known: &[Posed], new: &[Posed]) -> Option<Pose> {
+pub(crate) fn register(known: &[Posed], new: &[Posed]) -> Option<Pose> {
     let (known_box, new_box) = (bounds(known)?, bounds(new)?);
     let ups = new_box.axes.into_iter().flat_map(|axis| [axis, -axis]);
     let starts = ups.flat_map(|up| {

@@ -15,7 +15,7 @@ pub(super) const WORST_MISFIT: f32 = 0.55;
 
 /// What two views say of the turn between them.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Turn {
+pub(crate) enum Turn {
     /// Anticlockwise, seen from above. `misfit` runs from 0 to 1.
     By { angle_deg: f32, misfit: f32 },
     /// Other angles fit nearly as well, as they do for a plain can.
@@ -48,12 +48,8 @@ impl Turn {
         let is_clear = match refined.angle_deg.abs() {
             ..SMALL_DEG => would_show(before, after, axis),
             _ => {
-                refined.fit.misfit()
-                    < 0.8
-                        * trials[steps as usize]
-                            .settled(before, after, axis, Focus::FINE, 0, false)
-                            .fit
-                            .misfit()
+                let unturned = trials[steps as usize].settled(before, after, axis, Focus::FINE, 0, false);
+                refined.fit.misfit() < 0.8 * unturned.fit.misfit()
             }
         };
         if best.fit.misfit() > WORST_MISFIT || refined.angle_deg.abs() > reach_deg {

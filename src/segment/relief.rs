@@ -28,12 +28,12 @@ pub(super) struct Relief {
 impl Relief {
     pub fn new(grid: &Grid, stage: &Stage, background: Option<&Grid>) -> Self {
         let mut relief = Self { cells: Vec::new(), index: vec![FLAT; grid.len()] };
-        let mut heights_m = vec![0.0; grid.pitch];
+        let mut margins_m = vec![0.0; grid.pitch];
         for row in BORDER..grid.ray_y.len() - BORDER {
             let first = row * grid.pitch;
-            stage.table_margins_m(&grid.ray_x, grid.ray_y[row], &grid.smooth[first..], &mut heights_m);
+            stage.table_margins_m(&grid.ray_x, grid.ray_y[row], &grid.smooth[first..], &mut margins_m);
             for cell in
-                (first..).zip(&heights_m).filter_map(|(cell, &margin_m)| (margin_m > 0.0).then_some(cell))
+                (first..).zip(&margins_m).filter_map(|(cell, &margin_m)| (margin_m > 0.0).then_some(cell))
             {
                 let point = grid.point(cell);
                 let height_m = stage.height_m(&point);

@@ -58,7 +58,7 @@ pub struct Scene {
 
 impl Scene {
     pub const PLATTER_HEIGHT_M: f32 = 0.05;
-    pub const PLATTER_DIAMETER_M: f32 = 0.26;
+    const PLATTER_DIAMETER_M: f32 = 0.26;
 
     /// Nothing at all, seen by a 640×480 camera 0.8 m away that looks down at 45°.
     pub fn void() -> Self {

@@ -1,6 +1,6 @@
 //! A cheap sketch of an object, for telling whether it is the same one and whether it has moved.
 
-use super::stillness::{differ, reading};
+use super::probes::{differ, reading};
 use crate::frame::{DepthImage, Frame, Image, LabelImage, Vec3, View};
 
 /// A pixel of the object, with its depth and its colour.
@@ -88,7 +88,7 @@ impl Look {
 /// The share of a view's outline at which something nearer begins. `depth` is that of the whole frame.
 ///
 /// It walks outward from both ends of some rows and columns, across any shadow, to the first depth reading.
-pub fn cover(view: &View, depth: &DepthImage) -> f32 {
+pub(crate) fn cover(view: &View, depth: &DepthImage) -> f32 {
     const LINES: usize = 16;
     const WIDEST_SHADOW_PX: usize = 80;
     let (bbox, unit_m) = (view.bbox_px(), view.intrinsics().depth_unit_m);

@@ -4,16 +4,17 @@
 //! [`Tracker::conclude`] takes their identities.
 
 mod look;
-mod stillness;
+mod probes;
 mod votes;
 
 use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 
-pub use look::{Look, cover};
-use stillness::Stillness;
-pub(crate) use stillness::{has_patch_changed, has_segment_changed};
+pub use look::Look;
+pub(crate) use look::cover;
+use probes::Stillness;
+pub(crate) use probes::{has_patch_changed, has_segment_changed};
 use votes::Votes;
 
 use crate::frame::{Frame, LabelImage};

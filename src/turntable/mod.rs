@@ -45,7 +45,7 @@ pub enum Error {
 pub const MAX_MOVE_DEG: f64 = 3600.0;
 
 /// The words for a move of a manual platter.
-pub fn ask_to_turn(degrees: f64) -> String {
+pub(crate) fn ask_to_turn(degrees: f64) -> String {
     format!(
         "Turn the platter by {}° {}",
         degrees.abs(),

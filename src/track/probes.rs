@@ -1,4 +1,6 @@
-//! How long the whole picture has stayed as it is.
+//! Tells from single pixels of depth and colour whether a picture has changed, cheaply enough for every frame.
+//!
+//! A capture has to see the slightest rocking of one object, and so compares all of it, in `capture::motion`.
 
 use std::time::{Duration, SystemTime};
 
@@ -13,6 +15,7 @@ pub(super) fn differ((old_z_m, old_colour): (f32, Vec3), (z_m, colour): (f32, Ve
     has_depth_changed || (colour - old_colour).norm() > 45.0
 }
 
+/// A pixel's depth in metres, and its colour.
 pub(super) fn reading(frame: &Frame, at: (usize, usize)) -> (f32, Vec3) {
     (f32::from(frame.depth()[at]) * frame.intrinsics().depth_unit_m, frame.rgb()[at].map(f32::from).into())
 }
@@ -41,6 +44,7 @@ pub(crate) fn has_segment_changed(old: &Frame, new: &Frame, of_old: &Segmentatio
     })
 }
 
+/// How long the whole picture has stayed as it is.
 #[derive(Default)]
 pub(super) struct Stillness {
     readings: Vec<(f32, Vec3)>,
@@ -49,7 +53,7 @@ pub(super) struct Stillness {
 }
 
 impl Stillness {
-    /// Takes the next frame.
+    /// Takes the next frame, and says for how long nothing has changed.
     pub fn update(&mut self, frame: &Frame) -> Duration {
         let ([width, height], [columns, rows]) = (frame.depth().size(), PROBES);
         let pixels = (0..rows)
