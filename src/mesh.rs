@@ -12,6 +12,7 @@ const MOST_VOXELS_A_SIDE: f32 = 96.0;
 
 /// In the object's frame.
 pub struct Mesh {
+    /// What `triangles` index.
     pub vertices: Vec<Vertex>,
     /// Anticlockwise, seen from outside.
     pub triangles: Vec<[u32; 3]>,
@@ -19,14 +20,19 @@ pub struct Mesh {
 
 /// A corner of a mesh.
 pub struct Vertex {
+    /// In the object's frame.
     pub position_m: Vec3,
+    /// Outward, and of length 1.
     pub normal: Vec3,
+    /// Red, green and blue.
     pub colour: [u8; 3],
 }
 
 /// One view of the object.
 pub struct Witness<'a> {
+    /// Its mask carves the surface, and its depth places it.
     pub view: &'a View,
+    /// All witnesses have to share the object's frame.
     pub camera_from_object: Pose,
     /// What it rests on in this view, in the camera's frame. Nothing of it is below that.
     pub support: Plane,

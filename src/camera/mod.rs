@@ -31,8 +31,11 @@ pub struct Blind(pub String);
 /// What a driver says of the device that it has opened.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct DeviceInfo {
+    /// As its SDK names it.
     pub model: String,
+    /// Null if the driver does not know it.
     pub serial: Option<String>,
+    /// What the device could not do as it was asked.
     pub warnings: Vec<String>,
 }
 
@@ -40,6 +43,7 @@ pub struct DeviceInfo {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, utoipa::ToSchema)]
 #[schema(as = CameraHealth)]
 pub struct Health {
+    /// Null unless a driver has one open.
     pub device: Option<DeviceInfo>,
     /// How often its driver has had to be started again.
     pub restarts: u64,
@@ -55,6 +59,7 @@ pub trait Camera: Send {
     /// What `status` calls it.
     fn name(&self) -> String;
 
+    /// All zero for a camera that has no device.
     fn health(&self) -> Health {
         Health::default()
     }

@@ -9,8 +9,11 @@ pub enum Source {
     /// Whichever camera is plugged in.
     #[default]
     Auto,
+    /// Through `whatsit-kinect`.
     Kinect,
+    /// Through `whatsit-realsense`.
     RealSense,
+    /// The simulated rig.
     Sim,
     /// Another program posts the frames.
     Push,
@@ -35,15 +38,23 @@ impl From<String> for Source {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
+    /// `--source` comes before it.
     #[serde(skip_serializing)]
     pub source: Source,
+    /// An executable in place of the usual one.
     #[serde(skip_serializing)]
     pub driver: Option<PathBuf>,
+    /// Which camera, if there are several of a kind.
     pub serial: Option<String>,
+    /// Likewise, counted from 0. It counts only without a serial.
     pub index: usize,
+    /// Holds the exposure and the white balance once they have settled.
     pub lock_exposure: bool,
+    /// `[camera.kinect]`.
     pub kinect: KinectSettings,
+    /// `[camera.realsense]`.
     pub realsense: RealSenseSettings,
+    /// `[camera.sim]`.
     #[serde(skip_serializing)]
     pub sim: SimSettings,
 }
@@ -52,8 +63,11 @@ pub struct Settings {
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct SimSettings {
+    /// A name for [`crate::sim::catalogue::any`].
     pub on_platter: String,
+    /// How far the object is from the platter's middle.
     pub offset_m: [f32; 2],
+    /// How steeply the camera looks down.
     pub elevation_deg: f32,
 }
 
@@ -68,7 +82,9 @@ impl Default for SimSettings {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct KinectSettings {
+    /// Both across and down.
     pub focal_px: f32,
+    /// The column and the row of the optical axis.
     pub centre_px: [f32; 2],
 }
 
@@ -82,15 +98,24 @@ impl Default for KinectSettings {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct RealSenseSettings {
+    /// Width and height. `None` leaves them to [`Self::modes`].
     pub depth_size: Option<[usize; 2]>,
+    /// Likewise. Frames have this size.
     pub colour_size: Option<[usize; 2]>,
+    /// Likewise, for both streams.
     pub fps: Option<usize>,
+    /// `None` is [`Preset::Default`], on a camera that has presets.
     #[serde(deserialize_with = "crate::any_case::some_keyword", skip_serializing_if = "Option::is_none")]
     pub preset: Option<Preset>,
+    /// `None` leaves it to the preset.
     pub laser_power_mw: Option<f32>,
+    /// Of the colour camera. It turns automatic exposure off.
     pub exposure_us: Option<f32>,
+    /// Of the colour camera, in its own unit. It turns automatic exposure off.
     pub gain: Option<f32>,
+    /// It turns automatic white balance off.
     pub white_balance_k: Option<f32>,
+    /// `None` leaves the camera as it is.
     pub mains_hz: Option<Mains>,
 }
 
@@ -98,10 +123,15 @@ pub struct RealSenseSettings {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Preset {
+    /// Clean edges, and little stray depth.
     Default = 1,
+    /// For hands and gestures.
     Hand = 2,
+    /// Fewer readings, but surer ones.
     HighAccuracy = 3,
+    /// As few holes as possible.
     HighDensity = 4,
+    /// Between accuracy and density.
     MediumDensity = 5,
 }
 
@@ -119,6 +149,7 @@ impl TryFrom<u32> for Mains {
 }
 
 impl Mains {
+    /// 50 or 60.
     pub fn hertz(self) -> u32 {
         self.0
     }
@@ -127,8 +158,11 @@ impl Mains {
 /// What a RealSense is asked to stream.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Mode {
+    /// Width and height, in pixels.
     pub depth_size: [usize; 2],
+    /// Width and height, in pixels.
     pub colour_size: [usize; 2],
+    /// For both streams.
     pub fps: usize,
 }
 

@@ -17,6 +17,7 @@ const LONGEST_LINE: u64 = 1 << 16;
 /// What a driver is to open.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Order {
+    /// The config's `[camera]`, without the keys that only the daemon needs.
     pub settings: Settings,
     /// A file to play in place of a device.
     pub file: Option<PathBuf>,
@@ -36,7 +37,9 @@ pub struct Counters {
 /// What a driver tells the daemon.
 #[derive(Debug)]
 pub enum Report {
+    /// It comes before the first frame, and again with each new warning.
     Opened(DeviceInfo),
+    /// The next frame, undistorted and aligned.
     Frame(Frame, Counters),
     /// Why the driver is giving up.
     Fault(String),

@@ -17,30 +17,40 @@ const VIEWS_A_TURN: std::ops::RangeInclusive<usize> = 1..=360;
 /// Why a capture could not begin, or ended early.
 #[derive(Debug, thiserror::Error)]
 pub enum CaptureError {
+    /// The turntable or the camera has failed.
     #[error(transparent)]
     Motion(MotionError),
+    /// The data folder could not be read or written.
     #[error(transparent)]
     Library(#[from] library::Error),
+    /// A frame of the recording could not be read.
     #[error(transparent)]
     Recording(#[from] formats::Error),
+    /// What is asked cannot be done, for this reason.
     #[error("{0}")]
     Request(&'static str),
+    /// There is not even a first view.
     #[error("there is no view to take: {0}")]
     NoView(LeftOut),
+    /// Too many stops in a row gave no view. This is the last one's reason.
     #[error("view after view fails: {0}")]
     Failing(LeftOut),
+    /// The picture stayed as it was where a turn would have shown.
     #[error(
         "the platter did not turn; check the motor's power and `whatsit turntable calibrate`. \
          If it did turn, put the object a little off the middle, where that shows"
     )]
     NotTurning,
+    /// All views of a pass have to come through one lens.
     #[error("the camera's size or intrinsics have changed")]
     CameraChanged,
+    /// What is on the platter is unlike the views that were to be resumed.
     #[error(
         "the unfinished capture of this name shows another object; put that one back, \
          or end that capture: --finish teaches its views and --restart discards them"
     )]
     AnotherObject,
+    /// It was ordered to end, or its motor was stopped.
     #[error("cancelled")]
     Cancelled,
 }
@@ -70,6 +80,7 @@ impl From<Blind> for CaptureError {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Unfinished {
+    /// It goes on from its views.
     #[default]
     Resume,
     /// It goes to the trash.
@@ -83,7 +94,9 @@ pub enum Unfinished {
 #[schema(as = CaptureRequest)]
 #[serde(deny_unknown_fields)]
 pub struct Request {
+    /// A name that exists gets another pass.
     pub name: Name,
+    /// Left out, an object keeps the one that it has.
     pub category: Option<Name>,
     /// A word for the side that the object rests on.
     pub side: Option<Name>,
@@ -92,6 +105,7 @@ pub struct Request {
     /// The motor does not stop for the views.
     #[serde(default)]
     pub continuous: bool,
+    /// What becomes of an unfinished capture of this name.
     #[serde(default)]
     pub unfinished: Unfinished,
 }
@@ -112,10 +126,15 @@ impl Request {
 #[schema(as = JobState)]
 #[serde(rename_all = "snake_case")]
 pub enum State {
+    /// At work, or waiting for the user.
     Running,
+    /// Until it is told to resume.
     Paused,
+    /// It has run to its end.
     Done,
+    /// It was ended early, and what it had taken stays.
     Cancelled,
+    /// Its `reason` says why.
     Failed,
 }
 
@@ -130,7 +149,9 @@ impl State {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Order {
+    /// Go on after a pause.
     Resume,
+    /// Take no views for now, and stop a motor that turns continuously.
     Pause,
     /// Take no more views, and teach those that there are.
     Finish,
@@ -142,23 +163,33 @@ pub enum Order {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[schema(as = Capture)]
 pub struct Report {
+    /// Of the job, and of the pass if it begins one.
     pub id: Uuid,
+    /// The object's.
     pub name: Name,
+    /// As it was asked for.
     pub category: Option<Name>,
+    /// The user's word for the side that the object rests on.
     pub side: Option<Name>,
+    /// Whether it runs, or how it has ended.
     pub state: State,
     /// Why it failed.
     pub reason: Option<String>,
+    /// How the object is turned. Null until the capture has begun.
     pub motion: Option<Motion>,
     /// What it is doing or waiting for, in words for the user.
     pub activity: Option<String>,
     /// It goes on once a manual platter's turn is confirmed.
     pub needs_confirmation: bool,
+    /// How many it has so far.
     pub views: usize,
+    /// For one turn. A capture that is resumed keeps its own number.
     pub views_wanted: usize,
     /// For each view. Until the end they are the motor's or a first estimate.
     pub angles_deg: Vec<Option<f32>>,
+    /// The stops or frames that gave no view.
     pub left_out: Vec<Omission>,
+    /// In words for the user.
     pub warnings: Vec<String>,
     /// Of the camera, from the platter's plane.
     pub elevation_deg: Option<f32>,
@@ -170,12 +201,14 @@ pub struct Report {
     pub object: Option<Summary>,
     /// Those that it is hard to tell from.
     pub lookalikes: Vec<Name>,
+    /// The path of a picture of all its masks, once it is taught.
     #[schema(value_type = Option<String>)]
     pub contact_sheet: Option<String>,
 }
 
 /// One capture, shared between the thread that runs it and those that watch.
 pub struct Job {
+    /// What it was made from.
     pub request: Request,
     report: Mutex<Report>,
     order: Mutex<Order>,

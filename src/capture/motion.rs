@@ -17,14 +17,19 @@ const NOISE_SHARE: f32 = 0.01;
 /// Why a turn could not be made or watched.
 #[derive(Debug, thiserror::Error)]
 pub enum MotionError {
+    /// The move failed, or was cancelled.
     #[error(transparent)]
     Turntable(#[from] turntable::Error),
+    /// No frame came to judge the rest by.
     #[error("the camera is blind: {0}")]
     Blind(Blind),
+    /// The object did not come to rest.
     #[error("the controller says that the move is done, but the picture still moves after {} seconds", LONGEST_WOBBLE.as_secs())]
     Restless,
+    /// Calibration has no result, for this reason.
     #[error("{0}")]
     Calibration(&'static str),
+    /// Calibration could not cut an object out of a frame.
     #[error("{0}; calibration needs a patterned box or a mug on the platter")]
     NoObject(super::LeftOut),
 }
@@ -32,8 +37,9 @@ pub enum MotionError {
 /// What [`jog`] did.
 #[derive(Debug, serde::Serialize, utoipa::ToSchema)]
 pub struct Moved {
-    /// As [`turntable::Status`] has it.
+    /// As the turntable's status has it: null once any move has been cut short.
     pub angle_deg: Option<f64>,
+    /// The camera saw the object come to rest.
     pub settled: bool,
     /// Why the camera could not see whether the picture has settled.
     pub unwatched: Option<String>,

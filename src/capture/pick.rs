@@ -7,26 +7,37 @@ use crate::segment::{Segment, Segmentation};
 /// Why a frame gives no view.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
 pub enum LeftOut {
+    /// The frame shows no plane to stand on.
     #[error("no table was found")]
     NoTable,
+    /// There is a table without a platter, and no object.
     #[error("nothing stands on the table")]
     Empty,
+    /// There is a platter, and no object on it. Those beside it do not count.
     #[error("nothing stands on the platter")]
     EmptyPlatter,
+    /// It touches the edge of what the camera sees.
     #[error("the object runs out of the frame")]
     CutOff,
+    /// It has too few points to be described.
     #[error("the object is too small, or gives too little depth")]
     TooSmall,
+    /// Its colours or its size are unlike the other views'.
     #[error("it does not show the object that the other frames show")]
     AnotherObject,
+    /// Its depth ends at the camera's least range.
     #[error("the object is nearer than the camera can measure; move the camera back")]
     TooClose,
+    /// An arm leads to it, something is in front of it, or it has grown taller.
     #[error("a hand or something else touches or covers the object")]
     Hand,
+    /// It is far less sharp than the other views.
     #[error("it is blurred")]
     Blurred,
+    /// The object has not moved since.
     #[error("it repeats an earlier view")]
     Repeated,
+    /// A still frame was waited for in vain.
     #[error("the object does not come to rest; for a platter that spins by itself, use --turntable free")]
     Moving,
 }

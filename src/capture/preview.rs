@@ -15,11 +15,13 @@ use crate::segment::Settings;
 pub struct Preview {
     /// Why there would be no view.
     pub problem: Option<String>,
+    /// A platter is seen, with an object on it or empty.
     pub has_platter: bool,
     /// Of the camera, from the platter's plane. The papers' are 30°, 45° and 60°.
     pub elevation_deg: Option<f32>,
     /// Null if no table is in view.
     pub tripod: Option<Tripod>,
+    /// Of the whole frame. `None` if there is a problem.
     #[serde(skip)]
     pub mask: Option<Mask>,
 }

@@ -20,14 +20,19 @@ const WRITERS: usize = 2;
 /// Why a recording could not be made.
 #[derive(Debug, thiserror::Error)]
 pub enum RecordError {
+    /// The folder has a part of a recording in it, which is never overwritten.
     #[error("{} already holds a recording; name another folder", .0.display())]
     Occupied(PathBuf),
+    /// A frame could not be written.
     #[error(transparent)]
     Write(#[from] formats::Error),
+    /// The camera has failed, or has long sent nothing.
     #[error("the camera is blind: {0}")]
     Blind(Blind),
+    /// A recording has one `camera.json` for all its frames.
     #[error("the camera's size or intrinsics have changed")]
     CameraChanged,
+    /// It stops while the library still has room.
     #[error("less than {} MB are free on the disk", RESERVE_BYTES >> 20)]
     DiskFull,
 }
@@ -35,6 +40,7 @@ pub enum RecordError {
 /// How far a recording has come.
 #[derive(Debug, Default)]
 pub struct Tally {
+    /// Those that are on disk.
     pub frames: AtomicU64,
     /// Frames that the camera took and that are not in the recording.
     pub dropped: AtomicU64,

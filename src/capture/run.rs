@@ -12,9 +12,13 @@ use crate::turntable::{Cancel, Drive, Kind};
 
 /// What a capture works with.
 pub struct Bench<'a> {
+    /// Where the views are kept and taught.
     pub store: &'a Store,
+    /// Its exposure is held meanwhile.
     pub camera: &'a mut dyn Camera,
+    /// `None` if there is no turntable.
     pub drive: Option<&'a Drive>,
+    /// How objects are found in its frames.
     pub segment: &'a segment::Settings,
 }
 

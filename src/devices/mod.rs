@@ -14,7 +14,9 @@ pub use usb::{UsbCamera, cameras};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum CameraKind {
+    /// The first Kinect, through libfreenect.
     Kinect,
+    /// Intel's D400 series, through librealsense.
     RealSense,
 }
 
@@ -43,16 +45,32 @@ impl CameraKind {
 /// What keeps a device from working, or from working well.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Obstacle {
+    /// This user may not read and write the device.
     #[error("no permission to open {}; install udev/60-whatsit.rules, join the group {group}, and log in again", path.display())]
-    Permission { path: PathBuf, group: &'static str },
+    Permission {
+        /// Its node under `/dev`.
+        path: PathBuf,
+        /// The group that is given access.
+        group: &'static str,
+    },
+    /// A program has the device open.
     #[error("it is in use by {program} (process {pid})")]
-    Held { program: String, pid: u32 },
+    Held {
+        /// Its name, as the kernel has it.
+        program: String,
+        /// Its process.
+        pid: u32,
+    },
+    /// A RealSense works there, but not at its best.
     #[error("it is on USB 2, which allows only small or slow modes; use a USB 3 port and cable")]
     Usb2,
+    /// The executable for this kind of camera was not found.
     #[error("the driver whatsit-{0} is missing; install the .deb, or build with `--features {0}`")]
     NoDriver(&'static str),
+    /// A Kinect's camera needs more power than USB gives.
     #[error("only its motor is on the bus; plug in its 12 V power supply")]
     NoPower,
+    /// A RealSense has no firmware to start.
     #[error("it is in recovery mode; write its firmware again with rs-fw-update")]
     Recovery,
 }
@@ -68,6 +86,7 @@ impl Serialize for Obstacle {
 pub struct SerialPort {
     /// Under `/dev/serial/by-id` if it is there, since that name does not change.
     pub path: PathBuf,
+    /// Empty if it is ready for use.
     pub obstacles: Vec<Obstacle>,
 }
 

@@ -20,12 +20,15 @@ const RECOVERING_D400: [u16; 2] = [0x0adb, 0x0adc];
 /// A camera that is plugged in.
 #[derive(Clone, Debug, Serialize)]
 pub struct UsbCamera {
+    /// Which driver it needs.
     pub kind: CameraKind,
+    /// Such as `RealSense D435`.
     pub model: String,
     /// Where it is plugged in, as the kernel names that.
     pub port: String,
     /// Of a Kinect. A RealSense tells USB another number than the one on its label.
     pub serial: Option<String>,
+    /// Empty if it is ready for use.
     pub obstacles: Vec<Obstacle>,
 }
 

@@ -6,7 +6,9 @@ pub type Vec3 = nalgebra::Vector3<f32>;
 /// The points `p` with `normal · p + offset_m = 0`. The unit normal is on the camera's side.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Plane {
+    /// Of length 1.
     pub normal: Vec3,
+    /// The camera's height above the plane.
     pub offset_m: f32,
 }
 
@@ -57,8 +59,11 @@ fn principal_axes(points: &[Vec3]) -> (Vec3, [Vec3; 3]) {
 /// A box around an object, in the camera's frame, with its longest side first.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct OrientedBox {
+    /// Halfway along each side.
     pub centre_m: Vec3,
+    /// The unit direction of each side. They need not be right-handed.
     pub axes: [Vec3; 3],
+    /// The length along each of `axes`.
     pub size_m: [f32; 3],
 }
 

@@ -20,6 +20,8 @@ pub type Mask = Image<bool>;
 pub type LabelImage = Image<u16>;
 
 impl<T> Image<T> {
+    /// From pixels that come row after row.
+    ///
     /// # Panics
     /// If there are not `width × height` pixels, or none.
     pub fn new(width: usize, height: usize, pixels: Vec<T>) -> Self {
@@ -36,10 +38,12 @@ impl<T> Image<T> {
         Self::new(width, height, pixels)
     }
 
+    /// In pixels; at least 1.
     pub fn width(&self) -> usize {
         self.width
     }
 
+    /// In pixels; at least 1.
     pub fn height(&self) -> usize {
         self.height
     }
@@ -59,11 +63,13 @@ impl<T> Image<T> {
         &mut self.pixels
     }
 
+    /// The pixels at one y, from left to right.
     #[inline(always)]
     pub fn row(&self, y: usize) -> &[T] {
         &self.pixels[y * self.width..][..self.width]
     }
 
+    /// The pixels at one y, from left to right.
     #[inline(always)]
     pub fn row_mut(&mut self, y: usize) -> &mut [T] {
         &mut self.pixels[y * self.width..][..self.width]
@@ -77,10 +83,13 @@ impl<T> Image<T> {
 }
 
 impl<T: Copy> Image<T> {
+    /// An image that is `pixel` all over.
     pub fn filled(width: usize, height: usize, pixel: T) -> Self {
         Self::new(width, height, vec![pixel; width * height])
     }
 
+    /// A copy of the pixels within `rect`.
+    ///
     /// # Panics
     /// If `rect` is empty or reaches outside the image.
     pub fn crop(&self, rect: Rect) -> Self {
@@ -146,17 +155,23 @@ impl<T> IndexMut<(usize, usize)> for Image<T> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(into = "[usize; 4]")]
 pub struct Rect {
+    /// The leftmost column.
     pub x: usize,
+    /// The top row.
     pub y: usize,
+    /// The number of columns.
     pub width: usize,
+    /// The number of rows.
     pub height: usize,
 }
 
 impl Rect {
+    /// The x of its pixels.
     pub fn columns(&self) -> std::ops::Range<usize> {
         self.x..self.x + self.width
     }
 
+    /// The y of its pixels.
     pub fn rows(&self) -> std::ops::Range<usize> {
         self.y..self.y + self.height
     }
@@ -174,6 +189,7 @@ impl Rect {
         Self { x, y, width: right - x, height: bottom - y }
     }
 
+    /// In pixels.
     pub fn area(&self) -> usize {
         self.width * self.height
     }

@@ -15,10 +15,27 @@ pub use view::View;
 /// Why some images and intrinsics do not make a frame or a view.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    /// The images are not of one size.
     #[error("colour is {}×{} but {other} is {}×{}; they must be aligned, pixel for pixel", rgb[0], rgb[1], size[0], size[1])]
-    SizeMismatch { rgb: [usize; 2], other: &'static str, size: [usize; 2] },
+    SizeMismatch {
+        /// The colour image's width and height.
+        rgb: [usize; 2],
+        /// Which image differs from it.
+        other: &'static str,
+        /// That one's width and height.
+        size: [usize; 2],
+    },
+    /// See [`Intrinsics::check`].
     #[error("{name} is {value}, but it must be {expected}")]
-    BadIntrinsics { name: &'static str, value: f32, expected: &'static str },
+    BadIntrinsics {
+        /// The key in `camera.json`.
+        name: &'static str,
+        /// What was given for it.
+        value: f32,
+        /// What it may be, in words.
+        expected: &'static str,
+    },
+    /// A view needs at least one pixel.
     #[error("the mask is empty")]
     EmptyMask,
 }
@@ -26,10 +43,15 @@ pub enum Error {
 /// A pinhole camera and the unit of its depth image: the content of `camera.json`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Intrinsics {
+    /// The focal length across, in pixels.
     pub fx: f32,
+    /// The focal length down, in pixels.
     pub fy: f32,
+    /// The column of the optical axis. Pixels have their centres at whole numbers.
     pub cx: f32,
+    /// The row of the optical axis.
     pub cy: f32,
+    /// One step of the depth image: 0.001 for millimetres.
     pub depth_unit_m: f32,
 }
 
@@ -68,6 +90,7 @@ pub struct Frame {
     rgb: RgbImage,
     depth: DepthImage,
     intrinsics: Intrinsics,
+    /// When it was taken.
     pub time: SystemTime,
 }
 
@@ -79,6 +102,7 @@ impl Frame {
         Ok(Self { rgb, depth, intrinsics, time: SystemTime::now() })
     }
 
+    /// As large as [`Self::depth`].
     pub fn rgb(&self) -> &RgbImage {
         &self.rgb
     }
@@ -88,6 +112,7 @@ impl Frame {
         &self.depth
     }
 
+    /// They hold for both images.
     pub fn intrinsics(&self) -> &Intrinsics {
         &self.intrinsics
     }

@@ -35,14 +35,17 @@ impl View {
         })
     }
 
+    /// All of [`Self::bbox_px`], with the background that is in it.
     pub fn rgb(&self) -> &RgbImage {
         &self.rgb
     }
 
+    /// Like [`Self::rgb`], in steps of [`Intrinsics::depth_unit_m`], with 0 for no reading.
     pub fn depth(&self) -> &DepthImage {
         &self.depth
     }
 
+    /// It touches all four sides.
     pub fn mask(&self) -> &Mask {
         &self.mask
     }

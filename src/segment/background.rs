@@ -3,7 +3,9 @@ use crate::frame::{DepthImage, Frame, Intrinsics};
 /// A depth image of things that are not to be reported.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Background {
+    /// Of the whole frame.
     pub depth: DepthImage,
+    /// Of the camera that it was taken with, and that it applies to.
     pub intrinsics: Intrinsics,
 }
 

@@ -35,6 +35,7 @@ use stage::Stage;
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
+    /// `None` reports objects wherever they are.
     pub workspace: Option<Workspace>,
 }
 
@@ -42,7 +43,9 @@ pub struct Settings {
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Workspace {
+    /// The least x, y and z.
     pub min_m: [f32; 3],
+    /// The greatest x, y and z.
     pub max_m: [f32; 3],
 }
 
@@ -55,15 +58,20 @@ impl Workspace {
 /// What things stand on.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Surface {
+    /// In the camera's frame.
     pub table: Plane,
+    /// `None` if no raised disc is seen on the table.
     pub platter: Option<Platter>,
 }
 
 /// The top of a turntable.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Platter {
+    /// In the camera's frame.
     pub plane: Plane,
+    /// On `plane`.
     pub centre_m: Vec3,
+    /// Out to the rim.
     pub radius_m: f32,
 }
 
@@ -72,8 +80,11 @@ pub struct Platter {
 pub struct Segment {
     /// Its value in [`Segmentation::labels`].
     pub label: u16,
+    /// Tight around its pixels.
     pub bbox_px: Rect,
+    /// Upright on what it stands on.
     pub bounds: OrientedBox,
+    /// Most of it is over the platter.
     pub on_platter: bool,
     /// It runs into the edge of what the camera sees.
     pub cut_off: bool,
@@ -84,6 +95,7 @@ pub struct Segment {
 pub struct Segmentation {
     /// `None` if the frame shows nothing to stand on; then there are no segments.
     pub surface: Option<Surface>,
+    /// As large as the frame.
     pub labels: LabelImage,
     /// Labelled from 1, largest first.
     pub segments: Vec<Segment>,
@@ -109,6 +121,7 @@ pub struct Segmenter {
 }
 
 impl Segmenter {
+    /// It starts without a background or an outline.
     pub fn new(settings: Settings) -> Self {
         Self { settings, ..Self::default() }
     }
@@ -130,10 +143,12 @@ impl Segmenter {
         self.outline.as_ref().filter(|outline| outline.intrinsics == *frame.intrinsics())
     }
 
+    /// Those that it was made with.
     pub fn settings(&self) -> &Settings {
         &self.settings
     }
 
+    /// Whether one is set, for whichever camera.
     pub fn has_background(&self) -> bool {
         self.background.is_some()
     }

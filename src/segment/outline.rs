@@ -5,7 +5,9 @@ use crate::frame::{Intrinsics, Vec3};
 /// A polygon in one camera's picture.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Outline {
+    /// The x and y of each, in order either way round.
     pub corners_px: Vec<[f32; 2]>,
+    /// Of the camera that it was drawn for, and that it applies to.
     pub intrinsics: Intrinsics,
 }
 

@@ -97,10 +97,12 @@ pub fn can(name: &str, diameter_m: f32, height_m: f32, paint: Paint) -> Model {
     model(name, "can", vec![body, Part::new(lid, Paint::plain([176, 178, 184]))])
 }
 
+/// A sphere.
 pub fn ball(name: &str, diameter_m: f32, paint: Paint) -> Model {
     model(name, "ball", vec![Part::new(Solid::ellipsoid([diameter_m; 3]), paint)])
 }
 
+/// A hollow [`Solid::dish`].
 pub fn bowl(name: &str, diameter_m: f32, height_m: f32, paint: Paint) -> Model {
     let inside = Solid::dish(diameter_m - 0.008, height_m).moved([0.0, 0.0, 0.006]);
     model(name, "bowl", vec![Part::new(Solid::dish(diameter_m, height_m), paint).hollowed(inside)])

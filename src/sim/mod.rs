@@ -22,10 +22,12 @@ use crate::frame::{Intrinsics, Vec3};
 pub struct Angle(std::sync::Arc<parking_lot::Mutex<f64>>);
 
 impl Angle {
+    /// Anticlockwise, seen from above. It runs on past 360.
     pub fn degrees(&self) -> f64 {
         *self.0.lock()
     }
 
+    /// Every clone sees the new angle.
     pub fn set_degrees(&self, degrees: f64) {
         *self.0.lock() = degrees;
     }
@@ -34,8 +36,11 @@ impl Angle {
 /// A rigid thing, modelled with its origin in the middle of its underside.
 #[derive(Clone, Debug)]
 pub struct Model {
+    /// What it is taught as.
     pub name: String,
+    /// Models of one category have one shape.
     pub category: String,
+    /// They may overlap.
     pub parts: Vec<Part>,
 }
 
@@ -57,6 +62,7 @@ pub struct Scene {
 }
 
 impl Scene {
+    /// How far the top of [`Self::with_platter`]'s disc is above the table.
     pub const PLATTER_HEIGHT_M: f32 = 0.05;
     const PLATTER_DIAMETER_M: f32 = 0.26;
 

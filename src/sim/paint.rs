@@ -5,22 +5,31 @@ use crate::frame::Vec3;
 /// Where a paint shows its second colour.
 #[derive(Clone, Copy, Debug)]
 pub enum Pattern {
+    /// Nowhere.
     Plain,
     /// Level rings.
     Stripes {
+        /// From one ring to the next.
         period_m: f32,
     },
+    /// Every other cube of a grid.
     Checks {
+        /// Of one cube.
         side_m: f32,
     },
+    /// A ball in each cube of a grid.
     Spots {
+        /// From one spot to the next.
         spacing_m: f32,
     },
     /// A level band with print on it.
     Label {
+        /// The height of its lower edge.
         from_m: f32,
+        /// The height of its upper edge.
         to_m: f32,
     },
+    /// Soft waves, as in wood.
     Grain,
 }
 
@@ -33,6 +42,7 @@ pub struct Paint {
 }
 
 impl Paint {
+    /// `pattern` lies in `accent` on a ground of `base`.
     pub fn new(base: [u8; 3], accent: [u8; 3], pattern: Pattern) -> Self {
         Self { base: base.map(f32::from).into(), accent: accent.map(f32::from).into(), pattern }
     }

@@ -12,7 +12,9 @@ use crate::frame::{Frame, Image, LabelImage, Vec3, View};
 
 /// A simulated frame, and the truth about it for tests to check against.
 pub struct Shot {
+    /// What the camera gives.
     pub frame: Frame,
+    /// Which object each pixel shows, even where it has no depth.
     pub labels: LabelImage,
 }
 

@@ -31,14 +31,17 @@ impl Solid {
         Self { shape, model_from_unit: Affine3::from_matrix_unchecked(matrix) }
     }
 
+    /// With these sides along x, y and z.
     pub fn cuboid(size_m: [f32; 3]) -> Self {
         Self::new(Shape::Cube, size_m)
     }
 
+    /// Upright.
     pub fn cylinder(diameter_m: f32, height_m: f32) -> Self {
         Self::new(Shape::Revolved { a: 0.0, b: 0.0, c: -1.0 }, [diameter_m, diameter_m, height_m])
     }
 
+    /// With these diameters along x, y and z.
     pub fn ellipsoid(size_m: [f32; 3]) -> Self {
         Self::new(Shape::Revolved { a: 1.0, b: 0.0, c: -1.0 }, size_m)
     }
@@ -48,6 +51,7 @@ impl Solid {
         Self::new(Shape::Revolved { a: 0.0, b: -0.42, c: -0.58 }, [diameter_m, diameter_m, height_m])
     }
 
+    /// Shifts the solid along x, y and z.
     pub fn moved(self, by_m: [f32; 3]) -> Self {
         self.transformed(&Isometry3::new(by_m.into(), Vec3::zeros()))
     }
@@ -88,6 +92,7 @@ pub struct Part {
 }
 
 impl Part {
+    /// Without a cavity.
     pub fn new(solid: Solid, paint: Paint) -> Self {
         Self { solid, cavity: None, paint }
     }

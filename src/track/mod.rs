@@ -38,13 +38,16 @@ const RECHECK_FRAMES: u32 = 30;
 
 /// One object in one frame.
 pub struct Sighting<'a> {
+    /// Where it is.
     pub segment: &'a Segment,
+    /// Made from that segment's view.
     pub look: Look,
 }
 
 /// One thing, followed across frames.
 #[derive(Clone)]
 pub struct Track {
+    /// Counted from 1, and never given twice.
     pub id: u64,
     /// As it was last seen whole.
     pub segment: Segment,
@@ -89,7 +92,9 @@ impl Track {
 /// What the tracker makes of a sighting.
 #[derive(Clone, Copy, Debug)]
 pub struct Match {
+    /// Its [`Track::id`].
     pub track: u64,
+    /// Goes up whenever the thing looks different enough to need describing afresh.
     pub pose: u32,
     /// Earlier poses may have been those of another thing.
     pub first_sure_pose: u32,
@@ -101,8 +106,11 @@ pub struct Match {
 
 /// An identity for a track, and how many votes it counts for.
 pub struct Ballot {
+    /// Its [`Track::id`].
     pub track: u64,
+    /// What this frame alone says.
     pub identity: Identity,
+    /// A better informed answer counts for more than 1.
     pub weight: u32,
 }
 
@@ -110,9 +118,11 @@ pub struct Ballot {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, utoipa::ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Change {
+    /// It has been seen often enough to be reported, and has an answer.
     Appear,
     /// Its name or its category is another.
     Change,
+    /// It has gone, or another thing has taken its place.
     Disappear,
 }
 

@@ -20,8 +20,11 @@ use crate::sim::Angle;
 #[schema(as = TurntableState)]
 #[serde(rename_all = "snake_case")]
 pub enum State {
+    /// It has not been connected yet, or the connection has gone.
     Offline,
+    /// Ready for a move.
     Idle,
+    /// A move or a capture has it, or the picture has yet to settle.
     Moving,
     /// For the user to turn it and confirm.
     Waiting,
@@ -31,14 +34,18 @@ pub enum State {
 #[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
 #[schema(as = TurntableStatus)]
 pub struct Status {
+    /// What drives the platter.
     pub kind: Kind,
     /// Null if it has none, or takes the only one that there is.
     pub port: Option<String>,
+    /// What it is doing.
     pub state: State,
     /// Why it is offline, or why its last move failed.
     pub reason: Option<String>,
-    /// From 0 to 360, counted from where it stood at the start. Null once a move has been cut short.
+    /// From 0 to 360, counted from where it stood at the start. Null for good once a move has failed or
+    /// been cut short, since a platter has no home to find it by.
     pub angle_deg: Option<f64>,
+    /// What moves are converted by.
     #[serde(flatten)]
     pub calibration: Calibration,
 }
@@ -90,6 +97,7 @@ impl Drive {
         })
     }
 
+    /// It does not wait for a move to end.
     pub fn status(&self) -> Status {
         let status = self.status.lock().clone();
         // A move is not over until the picture has settled.
@@ -183,10 +191,12 @@ impl Drop for Turner<'_> {
 }
 
 impl Turner<'_> {
+    /// See [`Drive::status`].
     pub fn status(&self) -> Status {
         self.0.status()
     }
 
+    /// The speed that moves ask for. A controller may cap it.
     pub fn degrees_per_second(&self) -> f64 {
         self.0.settings.degrees_per_second
     }

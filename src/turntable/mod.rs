@@ -19,24 +19,39 @@ pub use settings::{Calibration, Choice, Kind, Settings};
 /// Why the turntable could not be reached or moved.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Error {
+    /// The config is wrong, or does not say which port to take.
     #[error("{0}")]
     Setup(String),
+    /// The port is missing, forbidden or taken.
     #[error("{} could not be opened: {cause}", port.display())]
-    Open { port: PathBuf, cause: String },
+    Open {
+        /// The one that was tried.
+        port: PathBuf,
+        /// In words for the user.
+        cause: String,
+    },
+    /// Reading or writing failed, as it does when the cable is pulled.
     #[error("the controller was disconnected: {0}")]
     Disconnected(String),
+    /// No answer came within this time.
     #[error("the controller did not answer within {} seconds; check the kind of turntable and the baud rate", .0.as_secs())]
     Silent(Duration),
+    /// The controller answered with this error, alarm or restart.
     #[error("the controller reports {0:?}")]
     Refused(String),
+    /// The program of [`Kind::Command`] failed or took too long.
     #[error("the turntable's command {0}")]
     Command(String),
+    /// The move was cancelled.
     #[error("the move was stopped")]
     Stopped,
+    /// Something else has the drive.
     #[error("the turntable is already moving")]
     Busy,
+    /// [`Kind::Free`] was asked to move.
     #[error("this platter spins by itself, so it cannot be told to move")]
     FreeRunning,
+    /// The angle is beyond [`MAX_MOVE_DEG`], or is not a number.
     #[error("a move is at most {MAX_MOVE_DEG}° either way")]
     TooFar,
 }
@@ -59,7 +74,9 @@ pub type Cancel<'a> = &'a (dyn Fn() -> bool + Sync);
 /// A move in the controller's own units.
 #[derive(Clone, Copy, Debug)]
 pub struct Move {
+    /// From where it stands. The sign gives the direction.
     pub units: f64,
+    /// Above 0.
     pub units_per_sec: f64,
 }
 

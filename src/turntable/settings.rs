@@ -14,9 +14,13 @@ use super::Error;
 #[serde(rename_all = "lowercase")]
 #[value(rename_all = "lower")]
 pub enum Kind {
+    /// GRBL 1.1.
     Grbl,
+    /// FluidNC, which is spoken to as GRBL is.
     FluidNc,
+    /// The firmware of many 3D printers.
     Marlin,
+    /// The firmware of the Ciclop scanner.
     #[serde(alias = "ciclop")]
     #[value(alias = "ciclop")]
     Horus,
@@ -28,13 +32,16 @@ pub enum Kind {
     Free,
     /// A platter that is turned by hand.
     Manual,
+    /// The platter of the simulated rig.
     Sim,
 }
 
 /// What `--turntable` takes: a kind, and perhaps a colon and a port.
 #[derive(Clone, Debug)]
 pub struct Choice {
+    /// What stands before the colon.
     pub kind: Kind,
+    /// `None` if there is no colon.
     pub port: Option<PathBuf>,
 }
 
@@ -52,6 +59,7 @@ impl FromStr for Choice {
 /// How the controller's units relate to the platter.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Calibration {
+    /// In whatever the controller counts: degrees, millimetres or steps.
     pub units_per_revolution: f64,
     /// Positive units turn it clockwise.
     pub reverse: bool,
@@ -61,19 +69,32 @@ pub struct Calibration {
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
+    /// `None` if there is no turntable.
     #[serde(deserialize_with = "crate::any_case::some_keyword")]
     pub kind: Option<Kind>,
+    /// `None` takes the only one that there is.
     pub port: Option<PathBuf>,
+    /// Of the serial port.
     pub baud: u32,
+    /// The letter that GRBL, FluidNC and Marlin have the motor under.
     pub axis: char,
+    /// In place of what was measured.
     pub units_per_revolution: Option<f64>,
+    /// In place of what was measured.
     pub reverse: Option<bool>,
+    /// From 0.1 to 720.
     pub degrees_per_second: f64,
+    /// A sketch's line for a move, with `{degrees}`, `{units}` or `{steps}` in it.
     pub send: Option<String>,
+    /// How the line starts by which a sketch says that it is done.
     pub reply: Option<String>,
+    /// The line that stops a sketch. Without one, the board is reset.
     pub stop: Option<String>,
+    /// The program for a move and its arguments, filled in like `send`.
     pub command: Vec<String>,
+    /// A program that stops the motor, and its arguments. It may be empty.
     pub stop_command: Vec<String>,
+    /// How long a sketch or a command may take over a move.
     pub timeout_secs: u32,
 }
 
