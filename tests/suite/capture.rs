@@ -14,12 +14,12 @@ use whatsit::sim::{Angle, Paint, Part, Scene, Shot, Solid, catalogue};
 use whatsit::turntable::{self, Drive, Kind};
 
 use crate::bench::{Bench, eventually, match_labels, names};
-use crate::rig::{Rig, Setup, motor, request};
+use crate::rig::{Rig, Setup, motor, object, request};
 
 const QUICK_SIM: &str = "camera.source = 'sim'\n[turntable]\nkind = 'sim'\ndegrees_per_second = 720\n";
 
 fn setup(name: &str) -> Setup {
-    Setup::new(catalogue::object(name).unwrap(), 45.0, [0.02, 0.0], 0.0)
+    Setup::new(object(name), 45.0, [0.02, 0.0], 0.0)
 }
 
 /// A hand on the object's side, with an arm that leaves the picture.
@@ -135,7 +135,7 @@ fn a_capture_that_cannot_write_keeps_its_views_and_goes_on_later() {
 #[test]
 fn a_platter_that_does_not_turn_is_noticed() {
     for name in ["cereal box", "blue mug", "orange ball"] {
-        let (rig, stuck) = (Rig::new(), Setup::new(catalogue::object(name).unwrap(), 45.0, [0.0; 2], 0.0));
+        let (rig, stuck) = (Rig::new(), Setup::new(object(name), 45.0, [0.0; 2], 0.0));
         let report = rig.step(request("it", 36), move |_| stuck.scene(0.0));
         assert!(
             report.reason.as_ref().is_some_and(|reason| reason.contains("did not turn")),
@@ -255,7 +255,7 @@ fn the_mask_of_a_dark_object_is_completed_from_colour() {
 
 #[test]
 fn without_a_turntable_each_new_pose_is_one_view() {
-    let (rig, mug, frames) = (Rig::new(), catalogue::object("spotted mug").unwrap(), AtomicUsize::new(0));
+    let (rig, mug, frames) = (Rig::new(), object("spotted mug"), AtomicUsize::new(0));
     // The second pose is held by a hand at first, and the third is the first again.
     let mut camera = Simulated::new(move |_| {
         let moment = frames.fetch_add(1, Ordering::SeqCst) / 12;
@@ -280,7 +280,7 @@ fn without_a_turntable_each_new_pose_is_one_view() {
     for (shot, heading_deg) in pass.shots.iter().zip([0.0, 80.0, 200.0]) {
         let truth = Scene::table()
             .with_lens([400, 360], 570.0)
-            .with(&catalogue::object("spotted mug").unwrap(), [0.0; 3], heading_deg)
+            .with(&object("spotted mug"), [0.0; 3], heading_deg)
             .shoot_ideal();
         let f = match_labels(&truth.labels, &pass.read_frame(shot).unwrap().1.map(|&set| set.into()))[0].0;
         assert!(f > 0.95, "F is {f} at {heading_deg}°");

@@ -7,11 +7,7 @@ use whatsit::pose::Pose;
 use whatsit::sim::{Model, Paint, Part, Pattern, Scene, Solid, catalogue};
 
 use crate::bench::{Bench, dataset, match_labels};
-use crate::rig::{Rig, Setup, request, worst_errors};
-
-fn object(name: &str) -> Model {
-    catalogue::object(name).unwrap()
-}
+use crate::rig::{Rig, Setup, object, request, worst_errors};
 
 /// A box with a block on one corner, which looks different from every side.
 fn lopsided() -> Model {
@@ -105,7 +101,8 @@ fn a_recording_of_an_unsteady_platter_gives_one_turn_with_poses() {
 #[test]
 fn a_platter_that_starts_late_and_halts_for_a_while_gives_each_view_once() {
     let (rig, setup) = (Rig::new(), Setup::new(object("tea box"), 45.0, [0.02, 0.0], 0.0));
-    let frames_at = |stop: usize| std::iter::repeat_n(20.5 * stop as f32, if stop % 6 == 0 { 8 } else { 1 });
+    let frames_at =
+        |stop: usize| std::iter::repeat_n(20.5 * stop as f32, if stop.is_multiple_of(6) { 8 } else { 1 });
     let angles_deg: Vec<f32> = (0..12).flat_map(frames_at).collect();
     let report = recorded(&rig, &setup, &angles_deg);
     assert_eq!((report.state, report.views), (State::Done, 12), "{report:?}");

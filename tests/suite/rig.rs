@@ -6,7 +6,7 @@ use whatsit::formats::recording::write_frame;
 use whatsit::frame::Frame;
 use whatsit::library::{Pass, Store};
 use whatsit::pose::Pose;
-use whatsit::sim::{Angle, Model, Scene, show};
+use whatsit::sim::{Angle, Model, Scene, catalogue, show};
 use whatsit::turntable::{Drive, Kind, Settings};
 
 pub struct Rig {
@@ -46,6 +46,11 @@ impl Setup {
     pub fn camera_from_model(&self, angle_deg: f32) -> Pose {
         self.bench().camera_from_world() * self.world_from_model(angle_deg)
     }
+}
+
+/// One of the catalogue's.
+pub fn object(name: &str) -> Model {
+    catalogue::object(name).unwrap()
 }
 
 pub fn request(name: &str, views: usize) -> Request {

@@ -3,13 +3,10 @@ use whatsit::sim::catalogue::{self, ball, carton};
 use whatsit::sim::{Model, Paint, Part, Scene, Solid, show};
 
 use crate::bench::match_labels;
+use crate::rig::object;
 
 fn red() -> Paint {
     Paint::plain([200, 40, 40])
-}
-
-fn object(name: &str) -> Model {
-    catalogue::object(name).unwrap()
 }
 
 /// Every object of the scene is found as one segment with at least this F, and nothing else is found.

@@ -12,6 +12,7 @@ use whatsit::segment::Segmenter;
 use whatsit::sim::{Model, Paint, Part, Pattern, Scene, Solid, catalogue};
 
 use crate::bench::{eventually, installed_model};
+use crate::rig::object;
 
 struct Handed(Receiver<Frame>);
 
@@ -31,10 +32,6 @@ struct Rig {
     count: u64,
     _pipeline: Pipeline,
     _folder: tempfile::TempDir,
-}
-
-fn object(name: &str) -> Model {
-    catalogue::object(name).unwrap()
 }
 
 fn bench() -> Scene {

@@ -12,6 +12,7 @@ use whatsit::turntable::{Calibration, Drive, Kind, Settings};
 
 use crate::bench::{Bench, Daemon, Outcome, eventually, fixture};
 use crate::firmware::{Controller, Firmware};
+use crate::rig::{motor, object};
 
 const SERIAL: [(Firmware, &str); 5] = [
     (Firmware::Grbl, "grbl"),
@@ -335,7 +336,7 @@ fn a_move_is_not_done_while_the_object_still_rocks() {
         rocks_left -= i32::from(position == 90.0);
         position + f64::from(rocks_left.max(0) % 2 * 6)
     };
-    let mut camera = Watching(catalogue::object("tea box").unwrap(), angle, 0);
+    let mut camera = Watching(object("tea box"), angle, 0);
     drive_of(&controller)
         .exclusively(&|| false, |turner, cancel| turn_and_settle(turner, 90.0, &mut camera, cancel))
         .unwrap();
@@ -363,7 +364,7 @@ fn a_move_settles_although_one_frame_has_another_size() {
             Ok(Frame::new(rgb, depth, lens).ok())
         }
     }
-    let frame = crate::rig::motor(&Default::default(), 720.0)
+    let frame = motor(&Default::default(), 720.0)
         .exclusively(&|| false, |turner, cancel| turn_and_settle(turner, 1.0, &mut Resizing(0), cancel))
         .unwrap();
     assert_eq!(frame.rgb().size(), [64, 64]);
@@ -381,7 +382,7 @@ fn calibration_finds_the_gearing_and_the_direction() {
     std::thread::scope(|scope| {
         for (name, true_units) in [("cereal box", -12.8), ("spotted mug", 1111.0)] {
             scope.spawn(move || {
-                let found = calibrated(catalogue::object(name).unwrap(), true_units).unwrap();
+                let found = calibrated(object(name), true_units).unwrap();
                 assert!(
                     (found.units_per_revolution / true_units.abs() - 1.0).abs() < 0.002
                         && found.reverse == (true_units < 0.0),
@@ -397,7 +398,7 @@ fn calibration_says_when_it_cannot_tell() {
     let plain =
         calibrated(catalogue::ball("", 0.08, Paint::plain([200, 60, 60])), 360.0).unwrap_err().to_string();
     assert!(plain.contains("too much the same"), "{plain}");
-    let stuck = calibrated(catalogue::object("tea box").unwrap(), f64::INFINITY).unwrap_err().to_string();
+    let stuck = calibrated(object("tea box"), f64::INFINITY).unwrap_err().to_string();
     assert!(stuck.contains("did not turn"), "{stuck}");
 }
 
