@@ -30,15 +30,35 @@ const SCHEMA: &str = "
     CREATE INDEX IF NOT EXISTS review_by_grouping ON review (grouping);
     PRAGMA user_version = 1;";
 
+/// The stretch of time of each 1,024 sightings, so that a search by time skips them whole. An index would not serve:
+/// the order is by id, and a sighting may last for weeks. Triggers keep it true even if an older whatsit writes.
+const BLOCKS: &str = "
+    BEGIN IMMEDIATE;
+    CREATE TABLE IF NOT EXISTS blocks (
+        first_id INTEGER PRIMARY KEY, earliest_ms INTEGER NOT NULL, latest_ms INTEGER NOT NULL);
+    REPLACE INTO blocks SELECT id & ~1023, min(first_ms), max(last_ms) FROM sightings GROUP BY 1;
+    CREATE TRIGGER IF NOT EXISTS block_of_added AFTER INSERT ON sightings BEGIN
+        INSERT INTO blocks VALUES (new.id & ~1023, new.first_ms, new.last_ms) ON CONFLICT (first_id) DO UPDATE
+        SET earliest_ms = min(earliest_ms, new.first_ms), latest_ms = max(latest_ms, new.last_ms);
+    END;
+    CREATE TRIGGER IF NOT EXISTS block_of_prolonged AFTER UPDATE OF last_ms ON sightings BEGIN
+        UPDATE blocks SET latest_ms = max(latest_ms, new.last_ms) WHERE first_id = new.id & ~1023;
+    END;
+    COMMIT;";
+
 /// Why the history could not be read or written.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    /// SQLite has failed, perhaps on a full disk or a damaged file.
     #[error("{FILE}: {0}")]
     Sqlite(#[from] rusqlite::Error),
+    /// The file has a later format, and is left alone.
     #[error("{FILE} was written by a newer whatsit; upgrade this one")]
     Newer,
+    /// A view of the review queue does not decode.
     #[error("a view in {FILE} is damaged: {0}")]
     View(#[from] crate::formats::Fault),
+    /// No view or group of the review queue has this number.
     #[error("nothing with the number {0} waits for review")]
     NoSuchItem(i64),
 }
@@ -47,10 +67,15 @@ pub enum Error {
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
+    /// How long a sighting is kept after it was last seen.
     pub sightings_days: u32,
+    /// How many sightings are kept.
     pub most_sightings: u32,
+    /// How long a view waits for review.
     pub review_days: u32,
+    /// How many views wait for review, in all groups together.
     pub most_review_views: u32,
+    /// How much of the disk those views take.
     pub most_review_mb: u32,
 }
 
@@ -98,22 +123,32 @@ impl History {
             "PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;",
         )?;
         connection.execute_batch(SCHEMA)?;
+        if !connection.table_exists(None, "blocks")? {
+            connection.execute_batch(BLOCKS)?;
+        }
         Ok(connection)
     }
 
     /// Forgets what is past the bounds.
     pub fn prune(&self, now: SystemTime) -> Result<(), Error> {
         let oldest_ms = |days: u32| millis(now) - i64::from(days) * 86_400_000;
-        let settings = &self.settings;
+        let Settings { sightings_days, most_sightings, review_days, most_review_views, most_review_mb } =
+            self.settings;
+        let surplus_sightings = "DELETE FROM sightings WHERE id <= (SELECT max(id) FROM sightings) - ?";
+        let empty_blocks = "DELETE FROM blocks WHERE first_id < (SELECT min(id) FROM sightings) & ~1023";
+        let old_or_surplus_views = "
+            DELETE FROM review WHERE time_ms <= ? OR id IN (
+                SELECT id FROM (
+                    SELECT id, count(*) OVER newer AS views, sum(bytes) OVER newer AS bytes
+                    FROM review WINDOW newer AS (ORDER BY id DESC))
+                WHERE views > ? OR bytes > ?)";
         self.with(|connection| {
-            connection.execute("DELETE FROM sightings WHERE last_ms <= ?", [oldest_ms(settings.sightings_days)])?;
-            connection.execute("DELETE FROM sightings WHERE id <= (SELECT max(id) FROM sightings) - ?", [settings.most_sightings])?;
-            connection.execute(
-                "DELETE FROM review WHERE time_ms <= ? OR id IN (
-                    SELECT id FROM (SELECT id, count(*) OVER newer AS views, sum(bytes) OVER newer AS bytes FROM review WINDOW newer AS (ORDER BY id DESC))
-                    WHERE views > ? OR bytes > ?)",
-                (oldest_ms(settings.review_days), settings.most_review_views, i64::from(settings.most_review_mb) * 1_000_000),
-            )?;
+            connection.execute("DELETE FROM sightings WHERE last_ms <= ?", [oldest_ms(sightings_days)])?;
+            connection.execute(surplus_sightings, [most_sightings])?;
+            connection.execute(empty_blocks, [])?;
+            let most_bytes = i64::from(most_review_mb) * 1_000_000;
+            connection
+                .execute(old_or_surplus_views, (oldest_ms(review_days), most_review_views, most_bytes))?;
             Ok(())
         })
     }

@@ -12,26 +12,34 @@ use crate::library::StoredView;
 
 /// The share of their colours from which on two views of like size are taken for one thing.
 const ALIKE: f32 = 0.88;
-/// From this on, the second adds nothing.
-const SAME: f32 = 0.995;
+/// From both of these on, the second adds nothing.
+const SAME_COLOURS: f32 = 0.995;
+const SAME_EDGES: f32 = 0.98;
 const VIEWS_A_GROUP: usize = 40;
 
 /// A view that the recogniser could not name, or named with little confidence.
 pub struct Doubt<'a> {
+    /// Only this crop is kept, not its frame.
     pub view: &'a View,
+    /// The sides of its box, longest first.
     pub size_m: [f32; 3],
+    /// When its frame was captured.
     pub time: SystemTime,
+    /// As in an answer, or `doubtful` for a name with little confidence.
     pub reason: String,
+    /// The name of the best candidate.
     pub candidate: Option<String>,
     /// That of the track's earlier views.
     pub group: Option<i64>,
 }
 
-/// One sighting that waits for review.
+/// One view that waits for review.
 #[derive(Debug, Serialize, utoipa::ToSchema)]
 #[schema(as = ReviewItem)]
 pub struct Item {
+    /// Goes up with time, and is never used again.
     pub id: i64,
+    /// When its frame was captured.
     #[serde(with = "humantime_serde")]
     #[schema(value_type = String, format = DateTime)]
     pub time: SystemTime,
@@ -41,10 +49,11 @@ pub struct Item {
     pub candidate: Option<String>,
 }
 
-/// Sightings that look alike, so that one name teaches them all.
+/// Views that look alike, so that one name teaches them all.
 #[derive(Debug, Serialize, utoipa::ToSchema)]
 #[schema(as = ReviewGroup)]
 pub struct Group {
+    /// That of its first item, even once that has gone.
     pub id: i64,
     /// Newest first.
     pub items: Vec<Item>,
@@ -82,23 +91,38 @@ impl History {
     /// Gives the group that it belongs to, whether or not it was new enough to be kept.
     pub fn add_doubt(&self, doubt: &Doubt) -> Result<Option<i64>, Error> {
         let Some(look) = Look::of(doubt.view, doubt.size_m) else { return Ok(doubt.group) };
+        let compare = |row: &Row| {
+            let other = Look(bytemuck::pod_collect_to_vec(&row.get::<_, Vec<u8>>(1)?));
+            Ok((row.get(0)?, look.likeness(&other)))
+        };
+        // A new group takes the number of its first view.
+        let insert = "
+            INSERT INTO review VALUES (
+                NULL, coalesce(?, (SELECT seq + 1 FROM sqlite_sequence WHERE name = 'review'), 1),
+                ?, ?, ?, ?, ?, ?, ?, ?, ?)
+            RETURNING grouping";
         self.with(|connection| {
-            let compare = |row: &Row| Ok((row.get(0)?, look.likeness(&Look(bytemuck::pod_collect_to_vec(&row.get::<_, Vec<u8>>(1)?)))));
-            let others: Vec<(i64, [f32; 2])> = connection.prepare_cached("SELECT grouping, look FROM review")?.query_map([], compare)?.collect::<Result<_, _>>()?;
-            let nearest = others.iter().filter(|(_, [colours, _])| *colours > ALIKE).max_by(|a, b| a.1[0].total_cmp(&b.1[0]));
+            let mut looks = connection.prepare_cached("SELECT grouping, look FROM review")?;
+            let others: Vec<(i64, [f32; 2])> = looks.query_map([], compare)?.collect::<Result<_, _>>()?;
+            let nearest = others
+                .iter()
+                .filter(|(_, [colours, _])| *colours > ALIKE)
+                .max_by(|a, b| a.1[0].total_cmp(&b.1[0]));
             let group = doubt.group.or(nearest.map(|&(group, _)| group));
             let members = || others.iter().filter(|(other, _)| Some(*other) == group);
             // A thing that stays in view must not bring back the group that the user has dealt with.
             let is_dealt_with = doubt.group.is_some() && members().next().is_none();
-            if is_dealt_with || members().count() >= VIEWS_A_GROUP || members().any(|(_, [colours, edges])| *colours > SAME && *edges > 0.98) {
+            let is_repeat =
+                members().any(|(_, [colours, edges])| *colours > SAME_COLOURS && *edges > SAME_EDGES);
+            if is_dealt_with || is_repeat || members().count() >= VIEWS_A_GROUP {
                 return Ok(group);
             }
             let StoredView { rgb, depth, mask, record } = StoredView::of(doubt.view);
-            let bytes = (rgb.len() + depth.len() + mask.len() + 4 * look.0.len()) as i64;
-            // A new group takes the number of its first view.
-            let statement = "INSERT INTO review VALUES (NULL, coalesce(?, (SELECT seq + 1 FROM sqlite_sequence WHERE name = 'review'), 1), ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING grouping";
-            let look: &[u8] = bytemuck::cast_slice(&look.0);
-            Ok(connection.query_row(statement, params![group, millis(doubt.time), doubt.reason, doubt.candidate, look, bytes, record, rgb, depth, mask], |row| row.get(0))?)
+            let (look, time_ms): (&[u8], _) = (bytemuck::cast_slice(&look.0), millis(doubt.time));
+            let bytes = (rgb.len() + depth.len() + mask.len() + look.len()) as i64;
+            let values =
+                params![group, time_ms, doubt.reason, doubt.candidate, look, bytes, record, rgb, depth, mask];
+            Ok(connection.query_row(insert, values, |row| row.get(0))?)
         })
     }
 
@@ -133,6 +157,7 @@ impl History {
         })
     }
 
+    /// A group that has lost its last item is no more.
     pub fn group(&self, id: i64) -> Result<Group, Error> {
         self.groups()?.into_iter().find(|group| group.id == id).ok_or(Error::NoSuchItem(id))
     }
@@ -150,7 +175,7 @@ impl History {
         Ok(stored.ok_or(Error::NoSuchItem(item))?.decode()?)
     }
 
-    /// Says how many there were.
+    /// Deletes these for good, and says how many of them were there.
     pub fn dismiss(&self, items: &[i64]) -> Result<usize, Error> {
         self.with(|connection| {
             items.iter().map(|item| Ok(connection.execute("DELETE FROM review WHERE id = ?", [item])?)).sum()
