@@ -23,6 +23,7 @@ pub(super) fn cookie_for(token: &Secret) -> (String, Secret) {
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
+    /// Any address but loopback needs a token.
     pub listen: SocketAddr,
     token: Option<Secret>,
     /// Other sites whose pages may call.

@@ -3,21 +3,29 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::extract::FromRef;
 use axum::http::StatusCode;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+use super::download::Download;
 use super::guard::Guard;
+use super::images::JpegCache;
+use super::jobs::Jobs;
+use super::lessons::Lessons;
 use super::problem::Problem;
-use super::{captures, model, picture, recordings, tracks};
+use super::recorder::Recorder;
+use crate::capture;
 use crate::fleet::Fleet;
 use crate::library::{Library, Store};
-use crate::pipeline::{Station, background_pool};
+use crate::pipeline::{CameraState, Live, Station, background_pool};
 
 /// Requests whose upload is being read or worked on. So many more may wait their turn.
 const MAX_UPLOADS: usize = 4;
 const MAX_WAITING_UPLOADS: usize = 64;
 const MAX_STREAMS: usize = 256;
 const MAX_FRAME_STREAMS: usize = 4;
+/// For a scene.
+const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
 pub(super) struct App {
@@ -30,11 +38,17 @@ pub(super) struct App {
     pub frame_streams: Arc<Semaphore>,
     /// Keeps the work of requests out of the frame loop's threads.
     pool: Arc<rayon::ThreadPool>,
-    pub pictures: Arc<picture::Cache>,
-    pub recordings: Arc<recordings::Jobs>,
-    pub captures: Arc<captures::Jobs>,
-    pub download: Arc<model::Download>,
-    pub lessons: Arc<tracks::Lessons>,
+    pub pictures: Arc<JpegCache>,
+    pub recordings: Arc<Jobs<Recorder>>,
+    pub captures: Arc<Jobs<capture::Job>>,
+    pub download: Arc<Download>,
+    pub lessons: Arc<Lessons>,
+}
+
+impl FromRef<App> for Arc<Guard> {
+    fn from_ref(app: &App) -> Self {
+        app.guard.clone()
+    }
 }
 
 impl App {
@@ -67,10 +81,9 @@ impl App {
         work: impl FnOnce(&Self) -> Result<T, Problem> + Send + 'static,
     ) -> Result<T, Problem> {
         let app = self.clone();
-        tokio::task::spawn_blocking(move || work(&app)).await.unwrap_or_else(|_| {
-            self.station.count_panic();
-            Err(Problem::new(StatusCode::INTERNAL_SERVER_ERROR, "the request failed; the log says why"))
-        })
+        // It is counted in the task itself, which goes on if the client hangs up.
+        let outcome = tokio::task::spawn_blocking(move || app.station.contain(|| work(&app))).await;
+        outcome.ok().flatten().ok_or_else(Problem::panicked)?
     }
 
     /// Runs work that uses several threads.
@@ -109,6 +122,30 @@ impl App {
         })
     }
 
+    /// The latest frame that `is_wanted`, waiting for one if need be. A blind camera is an error at once.
+    pub async fn live(&self, is_wanted: impl Fn(&Live) -> bool) -> Result<Arc<Live>, Problem> {
+        self.library().await?;
+        let (mut live, mut camera) = (self.station.live.subscribe(), self.station.camera.subscribe());
+        let blindness = async {
+            match camera.wait_for(|state| matches!(state, CameraState::Blind(_))).await.as_deref() {
+                Ok(CameraState::Blind(reason)) => format!("the camera is blind: {reason}"),
+                _ => "the camera is blind".into(),
+            }
+        };
+        let arrival =
+            async { live.wait_for(|live| live.as_deref().is_some_and(&is_wanted)).await.ok()?.clone() };
+        tokio::select! {
+            biased;
+            reason = blindness => Err(Problem::unavailable(reason)),
+            Some(live) = arrival => Ok(live),
+            () = self.station.stopped() => Err(Problem::unavailable("the daemon is stopping")),
+            () = tokio::time::sleep(LONGEST_WAIT) => {
+                let detail = format!("no such scene came within {} seconds", LONGEST_WAIT.as_secs());
+                Err(Problem::new(StatusCode::GATEWAY_TIMEOUT, detail))
+            }
+        }
+    }
+
     /// Waits a little until a change that a request has made shows in the answers. The tracks need `frames` to follow.
     pub async fn catch_up(&self, frames: u64) {
         self.catch_up_within(Duration::from_secs(3), frames).await;
@@ -124,5 +161,33 @@ impl App {
             self.live(|_| self.station.frames_processed() >= enough),
         )
         .await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+
+    use super::*;
+    use crate::camera::Pushed;
+
+    #[test]
+    fn a_panic_is_counted_although_its_client_has_hung_up() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(folder.path()).unwrap();
+        let station = Station::new(store, Default::default(), Default::default(), &Pushed::default(), None);
+        let app =
+            App::new(station.clone(), Guard::new(&Default::default(), ([127, 0, 0, 1], 0).into()), None);
+        let runtime = tokio::runtime::Runtime::new().unwrap();
+        let (go, wait) = crossbeam_channel::bounded(0);
+        let work = move |_: &App| -> Result<(), Problem> {
+            wait.recv().unwrap();
+            panic!("as this test wants")
+        };
+        assert!(runtime.block_on(async { app.blocking(work).now_or_never() }).is_none());
+        go.send(()).unwrap();
+        // This waits for the work.
+        drop(runtime);
+        assert_eq!((station.panics(), station.is_stopping()), (1, false));
     }
 }

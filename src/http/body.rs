@@ -1,3 +1,5 @@
+//! Small JSON bodies.
+
 use std::time::Duration;
 
 use axum::Json;

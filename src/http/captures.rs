@@ -1,6 +1,5 @@
 //! Captures as jobs. One runs at a time.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -24,11 +23,6 @@ use crate::formats::png;
 use crate::name::Name;
 use crate::pipeline::Tap;
 
-const JOBS_KEPT: usize = 100;
-
-/// Newest first.
-pub(super) type Jobs = parking_lot::Mutex<VecDeque<Arc<Job>>>;
-
 impl From<CaptureError> for Problem {
     fn from(error: CaptureError) -> Self {
         match error {
@@ -45,15 +39,7 @@ pub(super) async fn start_capture(
     State(app): State<App>,
     Body(request): Body<Request>,
 ) -> Result<(StatusCode, Json<Report>), Problem> {
-    let job = Arc::new(Job::new(request).map_err(Problem::bad_request)?);
-    {
-        let mut jobs = app.captures.lock();
-        if jobs.front().is_some_and(|job| !job.report().state.is_over()) {
-            return Err(Problem::conflict("a capture is already running"));
-        }
-        jobs.push_front(job.clone());
-        jobs.truncate(JOBS_KEPT);
-    }
+    let job = app.captures.add(Job::new(request).map_err(Problem::bad_request)?)?;
     let report = job.report();
     tokio::spawn(run(app, job));
     Ok((StatusCode::ACCEPTED, Json(report)))
@@ -115,7 +101,7 @@ pub(super) async fn list_captures(
     State(app): State<App>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Captures>, Problem> {
-    let reports: Vec<Report> = app.captures.lock().iter().map(|job| job.report()).collect();
+    let reports: Vec<Report> = app.captures.all().iter().map(|job| job.report()).collect();
     let running = reports.first().filter(|report| !report.state.is_over()).map(|report| report.name.clone());
     let drafts = app
         .blocking(|app| Ok(app.station.store.drafts()))
@@ -133,24 +119,13 @@ pub(super) async fn list_captures(
     Ok(Json(Captures { captures, unfinished: unfinished.collect(), page }))
 }
 
-impl App {
-    fn capture(&self, id: Uuid) -> Result<Arc<Job>, Problem> {
-        self.captures
-            .lock()
-            .iter()
-            .find(|job| job.report().id == id)
-            .cloned()
-            .ok_or_else(|| Problem::not_found(format!("there is no capture {id}")))
-    }
-}
-
 /// How far a capture has come
 #[utoipa::path(get, path = "/captures/{id}", tag = "capture", responses((status = OK, body = Report)))]
 pub(super) async fn get_capture(
     State(app): State<App>,
     Path(id): Path<Uuid>,
 ) -> Result<Json<Report>, Problem> {
-    Ok(Json(app.capture(id)?.report()))
+    Ok(Json(app.captures.find(id)?.report()))
 }
 
 /// Pause, resume, finish or cancel a capture
@@ -161,7 +136,7 @@ pub(super) async fn steer_capture(
     State(app): State<App>,
     Path((id, order)): Path<(Uuid, Order)>,
 ) -> Result<Json<Report>, Problem> {
-    let job = app.capture(id)?;
+    let job = app.captures.find(id)?;
     job.give(order);
     while order == Order::Cancel && !job.report().state.is_over() {
         tokio::time::sleep(Duration::from_millis(20)).await;
@@ -175,7 +150,7 @@ pub(super) async fn get_capture_view(
     State(app): State<App>,
     Path((id, view)): Path<(Uuid, usize)>,
 ) -> Result<impl IntoResponse, Problem> {
-    let job = app.capture(id)?;
+    let job = app.captures.find(id)?;
     app.blocking(move |_| {
         let read = || job.pass().and_then(|pass| pass.read_frame(pass.shots.get(view)?).ok());
         // Its folder moves when the capture ends.

@@ -10,7 +10,7 @@ use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 
-use super::stopped;
+use super::panics;
 use crate::pipeline::Station;
 
 /// Well below the usual limit of 1,024 open files. More wait in the kernel's queue.
@@ -31,7 +31,7 @@ pub(super) async fn accept(mut listener: TcpListener, router: Router, station: A
         };
         let (place, stream) = tokio::select! {
             next = next => next,
-            () = stopped(station.clone()) => break,
+            () = station.stopped() => break,
         };
         let socket = socket2::SockRef::from(&stream);
         let _ = (
@@ -41,18 +41,19 @@ pub(super) async fn accept(mut listener: TcpListener, router: Router, station: A
         );
         let mut builder = http1::Builder::new();
         builder.timer(TokioTimer::new()).header_read_timeout(HEAD_TIME).max_buf_size(MAX_HEAD_BYTES);
-        let (connection, stopping) = (
-            builder.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router.clone())),
-            stopped(station.clone()),
-        );
-        tokio::spawn(async move {
+        let connection =
+            builder.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router.clone()));
+        let (station, stopping) = (station.clone(), station.stopped());
+        let serve = async move {
             let (_place, mut connection) = (place, std::pin::pin!(connection));
             tokio::select! {
                 _ = &mut connection => return,
                 () = stopping => connection.as_mut().graceful_shutdown(),
             }
             let _ = connection.await;
-        });
+        };
+        // A streamed body is made here, after its handler has returned.
+        tokio::spawn(async move { panics::contain(&station, serve).await });
     }
     drop(listener);
     let _ = places.acquire_many(MAX_CONNECTIONS).await;

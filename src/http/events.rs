@@ -1,10 +1,12 @@
+//! The events, as a stream.
+
 use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use futures_util::{Stream, StreamExt};
 
+use super::App;
 use super::problem::Problem;
-use super::{App, stopped};
 
 /// Objects that appear, change their label and disappear
 ///
@@ -22,11 +24,7 @@ pub(super) async fn stream_events(
     let events = futures_util::stream::unfold(
         (log, resumed.unwrap_or(latest).min(latest), permit),
         async |(mut log, seen, permit)| {
-            let event = log
-                .wait_for(|log| log.last_id() > seen && log.after(seen).is_some())
-                .await
-                .ok()?
-                .after(seen)?;
+            let event = log.wait_for(|log| log.after(seen).is_some()).await.ok()?.after(seen)?;
             Some((
                 Event::default().id(event.id.to_string()).event(event.kind.name()).json_data(&event),
                 (log, event.id, permit),
@@ -35,5 +33,5 @@ pub(super) async fn stream_events(
     );
     // The comment tells the client at once that it is connected.
     let greeting = futures_util::stream::iter([Ok(Event::default().comment("connected"))]);
-    Ok(Sse::new(greeting.chain(events).take_until(stopped(app.station))).keep_alive(KeepAlive::default()))
+    Ok(Sse::new(greeting.chain(events).take_until(app.station.stopped())).keep_alive(KeepAlive::default()))
 }

@@ -1,6 +1,7 @@
 //! Lets in only those who may call, and keeps other sites' pages from using a browser to reach the daemon.
 
 use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
 
 use axum::extract::{Request, State};
 use axum::http::uri::Authority;
@@ -10,7 +11,6 @@ use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use tower_http::cors::{AllowHeaders, AllowMethods, CorsLayer};
 
-use super::App;
 use super::access::{Settings, cookie_for, is_token};
 use super::body::Body;
 use super::problem::Problem;
@@ -39,6 +39,10 @@ impl Guard {
             hosts,
             is_on_network,
         }
+    }
+
+    pub fn needs_token(&self) -> bool {
+        self.token.is_some()
     }
 
     /// Other sites' pages send the token as a header. They get no use of the cookie.
@@ -115,17 +119,17 @@ impl Guard {
 }
 
 pub(super) async fn require_own_site(
-    State(app): State<App>,
+    State(guard): State<Arc<Guard>>,
     request: Request,
     next: Next,
 ) -> Result<Response, Problem> {
-    app.guard.check_site(request.headers())?;
+    guard.check_site(request.headers())?;
     Ok(next.run(request).await)
 }
 
-pub(super) async fn require_token(State(app): State<App>, request: Request, next: Next) -> Response {
+pub(super) async fn require_token(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
     let is_signing_in = request.method() == Method::POST && request.uri().path() == "/api/v1/session";
-    if is_signing_in || app.guard.is_signed_in(request.headers()) {
+    if is_signing_in || guard.is_signed_in(request.headers()) {
         return next.run(request).await;
     }
     refusal("this needs the daemon's token: send `Authorization: Bearer TOKEN`, or sign in on the page")
@@ -155,8 +159,11 @@ fn set_cookie(token: Option<&Secret>, age_secs: u32) -> Response {
 
 /// Sign a browser in: the reply sets a cookie for 30 days
 #[utoipa::path(post, path = "/session", tag = "daemon", request_body = SignIn, security(), responses((status = NO_CONTENT)))]
-pub(super) async fn sign_in(State(app): State<App>, Body(SignIn { token }): Body<SignIn>) -> Response {
-    match &app.guard.token {
+pub(super) async fn sign_in(
+    State(guard): State<Arc<Guard>>,
+    Body(SignIn { token }): Body<SignIn>,
+) -> Response {
+    match &guard.token {
         Some(own) if !is_token(own, &token) => refusal("that is not the daemon's token").into_response(),
         own => set_cookie(own.as_ref(), 30 * 86_400),
     }
@@ -164,14 +171,8 @@ pub(super) async fn sign_in(State(app): State<App>, Body(SignIn { token }): Body
 
 /// Sign a browser out
 #[utoipa::path(delete, path = "/session", tag = "daemon", responses((status = NO_CONTENT)))]
-pub(super) async fn sign_out(State(app): State<App>) -> Response {
-    set_cookie(app.guard.token.as_ref(), 0)
-}
-
-impl App {
-    pub(super) fn needs_token(&self) -> bool {
-        self.guard.token.is_some()
-    }
+pub(super) async fn sign_out(State(guard): State<Arc<Guard>>) -> Response {
+    set_cookie(guard.token.as_ref(), 0)
 }
 
 pub(super) async fn add_headers(mut response: Response) -> Response {

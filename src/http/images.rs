@@ -1,11 +1,15 @@
 //! Pictures as replies.
 
+use axum::body::Bytes;
 use axum::http::header;
 use axum::response::IntoResponse;
 
 use super::problem::Problem;
 use crate::formats::png;
 use crate::frame::{Frame, Image, RgbImage, View};
+
+/// The latest JPEG of each kind, with its frame. However many watch, a frame is encoded once, and never if none does.
+pub(super) type JpegCache = [tokio::sync::Mutex<Option<(u64, Bytes)>>; 2];
 
 /// Bytes of the stated type.
 #[derive(utoipa::ToSchema)]

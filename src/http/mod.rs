@@ -6,22 +6,29 @@ mod body;
 mod captures;
 mod connections;
 mod dashboard;
+mod download;
 mod events;
 mod fleet;
 mod guard;
 mod images;
+mod jobs;
+mod lessons;
+mod metrics;
 mod model;
 mod objects;
 mod packs;
 mod page;
+mod panics;
 mod picture;
 mod problem;
+mod recorder;
 mod recordings;
 mod review;
 mod routes;
 mod scene;
 mod sightings;
 mod status;
+mod time;
 mod tracks;
 mod turntable;
 mod upload;
@@ -40,8 +47,6 @@ use crate::fleet::Fleet;
 use crate::pipeline::Station;
 use app::App;
 
-/// A 4K frame as uncompressed PNG is 41 MB.
-const MAX_UPLOAD_BYTES: usize = 64 << 20;
 /// After a signal, open requests get this long to finish.
 const GRACE: Duration = Duration::from_secs(2);
 
@@ -67,23 +72,28 @@ pub fn serve(
         let mut hangup =
             signal(if crate::hangup::is_ignored() { SignalKind::terminate() } else { SignalKind::hangup() })?;
         listener.set_nonblocking(true)?;
-        let server = tokio::spawn(connections::accept(
+        let mut server = tokio::spawn(connections::accept(
             tokio::net::TcpListener::from_std(listener)?,
             routes::router(app),
             station.clone(),
         ));
         on_ready();
         tokio::spawn(report_to_systemd(station.clone()));
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-            _ = hangup.recv() => {}
-            () = stopped(station.clone()) => {}
-        }
+        let ended = tokio::select! {
+            _ = terminate.recv() => None,
+            _ = interrupt.recv() => None,
+            _ = hangup.recv() => None,
+            () = station.stopped() => None,
+            // After a panic, the watchdog would go on being fed although nobody can connect.
+            outcome = &mut server => Some(outcome),
+        };
         tracing::info!("stopping");
         let _ = sd_notify::notify(&[NotifyState::Stopping]);
         station.stop();
-        let _ = tokio::time::timeout(GRACE, server).await;
+        match ended {
+            Some(outcome) => outcome?,
+            None => _ = tokio::time::timeout(GRACE, server).await,
+        }
         Ok(())
     });
     runtime.shutdown_timeout(GRACE);
@@ -99,8 +109,4 @@ async fn report_to_systemd(station: Arc<Station>) {
         }
         tokio::time::sleep(period / 2).await;
     }
-}
-
-async fn stopped(station: Arc<Station>) {
-    let _ = station.stopping.subscribe().wait_for(|&is_stopping| is_stopping).await;
 }

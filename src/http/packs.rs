@@ -10,7 +10,7 @@ use uuid::Uuid;
 
 use super::images::Binary;
 use super::problem::Problem;
-use super::{App, MAX_UPLOAD_BYTES, upload};
+use super::{App, upload};
 use crate::library::{Error, Imported, Pack, packed_methods};
 
 #[derive(Deserialize, IntoParams)]
@@ -48,7 +48,7 @@ pub(super) async fn import_object(
 ) -> Result<Json<Imported>, Problem> {
     let (bytes, turn) = app
         .receive(async {
-            axum::body::to_bytes(body, MAX_UPLOAD_BYTES).await.map_err(|_| upload::too_large())
+            axum::body::to_bytes(body, upload::MAX_BYTES).await.map_err(|_| upload::too_large())
         })
         .await?;
     app.changing(move |store| {

@@ -13,17 +13,14 @@ use futures_util::StreamExt;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+use super::App;
 use super::images::{self, Binary};
 use super::problem::Problem;
-use super::{App, stopped};
 use crate::frame::Rect;
 use crate::pipeline::{Live, Scene};
 
 const TABLE_CELL_PX: usize = 4;
 const STREAM_PERIOD: Duration = Duration::from_millis(60);
-
-/// The latest JPEG of each kind, with its frame. However many watch, a frame is encoded once, and never if none does.
-pub(super) type Cache = [tokio::sync::Mutex<Option<(u64, Bytes)>>; 2];
 
 #[derive(Clone, Copy, Default, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -131,7 +128,7 @@ pub(super) async fn stream_pictures(
     State(app): State<App>,
     Query(parameters): Query<Parameters>,
 ) -> Result<impl IntoResponse, Problem> {
-    let (permit, station) = (app.stream_permit()?, app.station.clone());
+    let (permit, stopped) = (app.stream_permit()?, app.station.stopped());
     app.live(|_| true).await?;
     let parts =
         futures_util::stream::unfold((app, parameters, permit), async |(app, mut parameters, permit)| {
@@ -151,7 +148,7 @@ pub(super) async fn stream_pictures(
         });
     Ok((
         [(header::CONTENT_TYPE, "multipart/x-mixed-replace; boundary=frame")],
-        Body::from_stream(parts.take_until(stopped(station))),
+        Body::from_stream(parts.take_until(stopped)),
     ))
 }
 

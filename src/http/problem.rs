@@ -43,6 +43,14 @@ impl Problem {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, detail)
     }
 
+    pub fn internal(detail: impl ToString) -> Self {
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, detail)
+    }
+
+    pub fn panicked() -> Self {
+        Self::internal("the request failed; the log says why")
+    }
+
     fn body(&self) -> String {
         let title = self.status.canonical_reason().unwrap_or_default();
         serde_json::json!(Document {
@@ -77,14 +85,10 @@ impl From<library::Error> for Problem {
 
 impl From<history::Error> for Problem {
     fn from(error: history::Error) -> Self {
-        Self::new(
-            if matches!(error, history::Error::NoSuchItem(_)) {
-                StatusCode::NOT_FOUND
-            } else {
-                StatusCode::INTERNAL_SERVER_ERROR
-            },
-            error,
-        )
+        match error {
+            history::Error::NoSuchItem(_) => Self::not_found(error),
+            _ => Self::internal(error),
+        }
     }
 }
 

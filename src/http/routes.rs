@@ -9,8 +9,8 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::{
-    App, MAX_UPLOAD_BYTES, captures, dashboard, events, fleet, guard, model, objects, packs, picture,
-    problem, recordings, review, scene, sightings, status, tracks, turntable, upload, workspace,
+    App, captures, dashboard, events, fleet, guard, metrics, model, objects, packs, panics, picture, problem,
+    recordings, review, scene, sightings, status, tracks, turntable, upload, workspace,
 };
 
 #[derive(utoipa::OpenApi)]
@@ -65,7 +65,7 @@ fn api() -> OpenApiRouter<App> {
         .routes(routes!(captures::get_capture_view))
         .routes(routes!(recordings::stream_frames))
         .routes(routes!(recordings::list_recordings, recordings::start_recording))
-        .routes(routes!(recordings::get_recording))
+        .routes(routes!(recordings::get_recording, recordings::delete_recording))
         .routes(routes!(recordings::cancel_recording))
         .routes(routes!(turntable::get_turntable))
         .routes(routes!(turntable::move_turntable))
@@ -78,7 +78,7 @@ fn api() -> OpenApiRouter<App> {
 fn parts() -> (Router<App>, Router<App>, OpenApi) {
     let base = OpenApiRouter::with_openapi(<Description as utoipa::OpenApi>::openapi());
     let (guarded, mut description) =
-        base.nest("/api/v1", api()).routes(routes!(status::get_metrics)).split_for_parts();
+        base.nest("/api/v1", api()).routes(routes!(metrics::get_metrics)).split_for_parts();
     let (open, rest) = OpenApiRouter::new().routes(routes!(status::get_health)).split_for_parts();
     description.merge(rest);
 
@@ -114,12 +114,13 @@ pub(super) fn router(app: App) -> Router {
     open.merge(
         guarded
             .fallback(async || axum::http::StatusCode::NOT_FOUND)
-            .layer(middleware::from_fn_with_state(app.clone(), guard::require_token)),
+            .layer(middleware::from_fn_with_state(app.guard.clone(), guard::require_token)),
     )
-    .layer(DefaultBodyLimit::max(MAX_UPLOAD_BYTES))
+    .layer(DefaultBodyLimit::max(upload::MAX_BYTES))
+    .layer(middleware::from_fn_with_state(app.station.clone(), panics::contain_request))
     .layer(middleware::map_response(problem::for_every_error))
     .layer(app.guard.cors())
-    .layer(middleware::from_fn_with_state(app.clone(), guard::require_own_site))
+    .layer(middleware::from_fn_with_state(app.guard.clone(), guard::require_own_site))
     .layer(middleware::map_response(guard::add_headers))
     .with_state(app)
 }

@@ -5,13 +5,14 @@ use axum::body::Body;
 use axum::extract::{Query, State};
 use axum::http::header;
 use axum::response::IntoResponse;
+use futures_util::StreamExt;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::App;
 use super::page::Paging;
 use super::problem::Problem;
-use super::scene::parse_time;
+use super::time::parse_time;
 use crate::formats::spreadsheet::text_cell;
 use crate::history::{Filter, Sighting};
 use crate::name::Name;
@@ -76,25 +77,16 @@ pub(super) async fn export_sightings(
 ) -> Result<impl IntoResponse, Problem> {
     // Without the byte-order mark, Excel takes UTF-8 for the machine's own encoding.
     let head = "\u{feff}first_seen,last_seen,name,category,confidence,reason,object,track,x_m,y_m,z_m\n";
-    let rows = futures_util::stream::try_unfold(
-        (app, parameters.filter()?, Some(head)),
-        async |(app, mut filter, head)| {
-            let wanted = filter.clone();
-            let chunk = app.blocking(move |app| {
-                Ok(app
-                    .station
-                    .history
-                    .sightings(&wanted, ROWS_A_CHUNK)
-                    .map(|rows| (rows.last().map(|last| last.id), csv(&rows)))?)
-            });
-            let (last, rows) = chunk.await.map_err(|problem| std::io::Error::other(problem.detail))?;
-            filter.before = last.or(Some(0));
-            Ok::<_, std::io::Error>(
-                (last.is_some() || head.is_some())
-                    .then(|| ([head.unwrap_or_default().as_bytes(), &rows].concat(), (app, filter, None))),
-            )
-        },
-    );
+    let chunks = futures_util::stream::try_unfold((app, parameters.filter()?), async |(app, filter)| {
+        let chunk = app.blocking(move |app| {
+            let rows = app.station.history.sightings(&filter, ROWS_A_CHUNK)?;
+            Ok(rows
+                .last()
+                .map(|last| (csv(&rows), (app.clone(), Filter { before: Some(last.id), ..filter }))))
+        });
+        chunk.await.map_err(|problem| std::io::Error::other(problem.detail))
+    });
+    let rows = futures_util::stream::iter([Ok(Vec::from(head))]).chain(chunks);
     let headers = [
         (header::CONTENT_TYPE, "text/csv; charset=utf-8"),
         (header::CONTENT_DISPOSITION, "attachment; filename=\"sightings.csv\""),

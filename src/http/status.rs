@@ -1,3 +1,5 @@
+//! How the daemon is doing.
+
 use axum::Json;
 use axum::extract::State;
 use serde::Serialize;
@@ -70,7 +72,7 @@ pub(super) async fn get_status(State(app): State<App>) -> Json<Status> {
     let (recipe, snapshot) = (&station.recipe, station.library.borrow().clone());
     let reason = station.library_error.lock().clone();
     let is_current = *station.generation.borrow() == Some(station.store.generation())
-        && app.has_model() == recipe.uses_model();
+        && station.has_model() == recipe.uses_model();
     let library = Library {
         state: if reason.is_some() {
             "failed"
@@ -96,18 +98,9 @@ pub(super) async fn get_status(State(app): State<App>) -> Json<Status> {
         library,
         model: app.model_status(),
         fleet: app.fleet.as_ref().map(|fleet| fleet.status()),
-        needs_token: app.needs_token(),
+        needs_token: app.guard.needs_token(),
         has_background: station.segmenter.load().has_background(),
     })
-}
-
-/// Metrics for Prometheus
-#[utoipa::path(get, path = "/metrics", tag = "daemon", responses((status = OK, body = String, content_type = "application/openmetrics-text")))]
-pub(super) async fn get_metrics(State(app): State<App>) -> impl axum::response::IntoResponse {
-    (
-        [(axum::http::header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],
-        app.station.metrics_text(),
-    )
 }
 
 /// Whether the frame loop runs

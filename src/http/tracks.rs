@@ -1,16 +1,14 @@
 //! One thing on the table: its shape for a robot, and teaching it by pointing.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Json;
 use axum::extract::{Path, Query, State};
-use axum::http::{StatusCode, header};
+use axum::http::header;
 use axum::response::IntoResponse;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
-use uuid::Uuid;
 
 use super::App;
 use super::body::Body;
@@ -18,7 +16,7 @@ use super::images::{self, Binary};
 use super::problem::Problem;
 use crate::formats::{ply, png};
 use crate::frame::View;
-use crate::library::{Summary, Taught, ViewKey};
+use crate::library::{Summary, Taught};
 use crate::name::Name;
 use crate::pipeline::{Live, Tracked, Unseen, camera_from_table};
 use crate::pose::Pose;
@@ -27,19 +25,12 @@ const VIEWS_A_LESSON: usize = 4;
 const BETWEEN_VIEWS: Duration = Duration::from_millis(80);
 const LONGEST_WAIT_FOR_A_VIEW: Duration = Duration::from_millis(200);
 
-/// For each track, the views that it has given to each object.
-pub(super) type Lessons = parking_lot::Mutex<BTreeMap<u64, BTreeMap<Uuid, Vec<ViewKey>>>>;
-
 impl From<Unseen> for Problem {
     fn from(unseen: Unseen) -> Self {
-        Self::new(
-            if matches!(unseen, Unseen::NoSuchTrack(_)) {
-                StatusCode::NOT_FOUND
-            } else {
-                StatusCode::CONFLICT
-            },
-            unseen,
-        )
+        match unseen {
+            Unseen::NoSuchTrack(_) => Self::not_found(unseen),
+            _ => Self::conflict(unseen),
+        }
     }
 }
 
@@ -181,7 +172,7 @@ pub(super) async fn teach_track(
             return Err((*unseen).into());
         }
         let taught = store.teach(&name, category.as_ref(), &views)?;
-        teacher.take_back_and_note(track, taught.object.id, &views)?;
+        teacher.lessons.take_back_and_note(&teacher.station, track, taught.object.id, &views)?;
         // What waited for review as this thing has its name now. Other things of its group may not be the same.
         let (station, group) = (&teacher.station, teacher.station.review_groups.lock().remove(&track));
         if let Some(group) =
@@ -192,27 +183,4 @@ pub(super) async fn teach_track(
         Ok(Json(taught.into()))
     })
     .await
-}
-
-impl App {
-    /// Were a mistaken name to keep its views of the track, the two names would tie for good.
-    fn take_back_and_note(&self, track: u64, object: Uuid, views: &[View]) -> Result<(), Problem> {
-        let (mut lessons, store) = (self.lessons.lock(), &self.station.store);
-        let live = self.station.live.borrow().clone();
-        lessons.retain(|&other, _| {
-            other == track || live.as_ref().is_none_or(|live| live.tracked(other).is_ok())
-        });
-        let given = lessons.entry(track).or_default();
-        for (mistaken, mut keys) in given.extract_if(.., |&other, _| other != object) {
-            keys.retain(|key| store.object(mistaken).is_ok_and(|object| object.views.contains(key)));
-            if !keys.is_empty() {
-                store.remove_views(mistaken, &keys)?;
-            }
-        }
-        let keys = given.entry(object).or_default();
-        keys.extend(views.iter().map(ViewKey::of));
-        keys.sort();
-        keys.dedup();
-        Ok(())
-    }
 }

@@ -1,3 +1,5 @@
+//! Moving, stopping and calibrating the turntable.
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -37,10 +39,7 @@ impl From<MotionError> for Problem {
 impl App {
     fn drive(&self) -> Result<&Drive, Problem> {
         self.station.turntable.as_deref().ok_or_else(|| {
-            Problem::new(
-                StatusCode::NOT_FOUND,
-                "the daemon has no turntable; --turntable or the config names one",
-            )
+            Problem::not_found("the daemon has no turntable; --turntable or the config names one")
         })
     }
 
@@ -95,7 +94,7 @@ pub(super) async fn confirm_turn(State(app): State<App>) -> Result<StatusCode, P
     let is_confirmed = app.drive()?.confirm();
     is_confirmed
         .then_some(StatusCode::NO_CONTENT)
-        .ok_or_else(|| Problem::new(StatusCode::CONFLICT, "no move is waiting for a hand"))
+        .ok_or_else(|| Problem::conflict("no move is waiting for a hand"))
 }
 
 /// Find the units for one revolution, and the direction

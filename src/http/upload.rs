@@ -12,12 +12,14 @@ use serde::Deserialize;
 use tokio::sync::OwnedSemaphorePermit;
 use utoipa::{IntoParams, ToSchema};
 
+use super::App;
 use super::problem::Problem;
-use super::{App, MAX_UPLOAD_BYTES};
 use crate::formats::{Fault, lens, recording};
 use crate::frame::Frame;
 use crate::pipeline::{Answer, Scene, classify_frame_with};
 
+/// A 4K frame as uncompressed PNG is 41 MB.
+pub(super) const MAX_BYTES: usize = 64 << 20;
 const PARTS: [&str; 3] = ["rgb", "depth", "camera"];
 const UPLOAD_TIME: Duration = Duration::from_secs(20);
 
@@ -122,10 +124,7 @@ impl App {
 }
 
 pub(super) fn too_large() -> Problem {
-    Problem::new(
-        StatusCode::PAYLOAD_TOO_LARGE,
-        format!("an upload may be {} MB at most", MAX_UPLOAD_BYTES >> 20),
-    )
+    Problem::new(StatusCode::PAYLOAD_TOO_LARGE, format!("an upload may be {} MB at most", MAX_BYTES >> 20))
 }
 
 impl Upload {

@@ -12,6 +12,7 @@ use crate::segment::Segmenter;
 
 /// Someone elsewhere who can tell better what a view is.
 pub trait Assistant: Send + Sync {
+    /// Whether it is worth asking now. The frame loop calls this, so it must not wait.
     fn is_available(&self) -> bool;
 
     /// `None` if no answer about just the objects of `library` came in time.
@@ -23,13 +24,16 @@ pub trait Assistant: Send + Sync {
 pub struct Answer {
     /// The colour file.
     pub source: Option<String>,
+    /// One for each thing that was found, whether or not it has a name.
     pub objects: Vec<Found>,
+    /// Where the time went.
     pub timing_ms: Timing,
 }
 
 /// One object of an answer.
 #[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
 pub struct Found {
+    /// What it is taken for.
     #[serde(flatten)]
     pub identity: Identity,
     /// x, y, width and height.
@@ -54,11 +58,14 @@ impl Found {
 /// Wall time in milliseconds. The parts add up to all work on a frame after decoding.
 #[derive(Clone, Copy, Debug, Default, Serialize, utoipa::ToSchema)]
 pub struct Timing {
+    /// Finding the table, and cutting the objects out.
     pub segment: f32,
+    /// Making their descriptors.
     pub describe: f32,
+    /// Scoring those against the library.
     #[serde(rename = "match")]
     pub matching: f32,
-    /// Only live.
+    /// Following the objects from frame to frame. Only live.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub track: Option<f32>,
 }

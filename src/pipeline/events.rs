@@ -17,12 +17,15 @@ const KEPT: usize = 1024;
 pub struct Event {
     /// One more than the previous event's.
     pub id: u64,
+    /// What has happened to the track.
     pub kind: Change,
+    /// The `frame` of the scene in which it happened.
     pub frame: u64,
     /// When the frame was captured.
     #[serde(with = "humantime_serde")]
     #[schema(value_type = String, format = DateTime)]
     pub time: SystemTime,
+    /// As it is now or, if it has gone, as it last was.
     pub object: Tracked,
 }
 
@@ -33,6 +36,7 @@ pub struct Log {
 }
 
 impl Log {
+    /// The next event will have a higher id than this.
     pub fn last_id(&self) -> u64 {
         self.last_id
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant, SystemTime};
 
 use super::{Event, Live, Station, Tracked};
-use crate::history::{Doubt, Error, History, Sighting};
+use crate::history::{Doubt, Error, Sighting};
 use crate::methods::Reason;
 use crate::track::Change;
 
@@ -71,7 +71,7 @@ impl Historian {
     }
 
     fn note(&mut self, station: &Station, Event { kind, time, object, .. }: &Event) -> Result<(), Error> {
-        let history: &History = &station.history;
+        let history = &station.history;
         history.prolong(self.present.remove(&object.track).map(|present| present.sighting), *time)?;
         if *kind == Change::Disappear {
             station.review_groups.lock().remove(&object.track);

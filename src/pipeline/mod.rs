@@ -6,14 +6,17 @@
 //!                      model     library
 //! ```
 //!
-//! The first three are the frame loop. The others, and the one that keeps the history, run at a low priority and are never waited for.
+//! The first three are the frame loop. The others, and the one that keeps the history, run at a low priority and are
+//! never waited for.
 
 mod answer;
 mod events;
 mod historian;
 mod librarian;
 mod metrics;
+mod outlets;
 mod placement;
+mod pool;
 mod recognise;
 mod rest;
 mod scene;
@@ -28,9 +31,11 @@ use std::thread::JoinHandle;
 use crossbeam_channel::bounded;
 
 pub use answer::{Answer, Assistant, Found, Timing, classify_frame, classify_frame_with, classify_view};
-pub use events::{Event, Events};
+pub use events::{Event, Events, Log};
 pub use placement::{ForRobot, OnTable, Placement, Robot, camera_from_table};
+pub(crate) use pool::background_pool;
 pub use scene::{Live, Scene, Tracked, Unseen};
+pub(crate) use station::StopOnExit;
 pub use station::{CameraState, Settings, Station};
 pub use tap::Tap;
 
@@ -89,15 +94,6 @@ impl Pipeline {
     }
 }
 
-/// A daemon that has lost a thread must not go on looking healthy.
-pub(crate) struct StopOnExit<'a>(pub &'a Station);
-
-impl Drop for StopOnExit<'_> {
-    fn drop(&mut self) {
-        self.0.stop();
-    }
-}
-
 impl Drop for Pipeline {
     fn drop(&mut self) {
         self.join();
@@ -120,14 +116,4 @@ fn keep_turntable(station: &Station) {
         std::thread::sleep(std::time::Duration::from_millis(100));
     }
     drive.wait_until_stopped();
-}
-
-/// Threads that give way to the frame loop.
-pub(crate) fn background_pool(name: &'static str, niceness: i32) -> rayon::ThreadPool {
-    rayon::ThreadPoolBuilder::new()
-        .thread_name(move |index| format!("{name}-{index}"))
-        // On Linux this concerns the calling thread alone.
-        .start_handler(move |_| _ = rustix::process::nice(niceness))
-        .build()
-        .expect("threads can be started")
 }

@@ -69,10 +69,12 @@ pub struct OnTable {
 pub struct ForRobot {
     /// Of the box's centre.
     pub position_m: [f32; 3],
+    /// The oriented box, with the axes of `camera_from_box`.
     pub robot_from_box: Matrix,
 }
 
 impl Placement {
+    /// `bounds` and `table` are in the camera's frame.
     pub fn new(bounds: &OrientedBox, table: Option<&Plane>, robot: Option<Robot>) -> Self {
         let [x, y, _] = bounds.axes;
         let camera_from_box = Pose::from_parts(

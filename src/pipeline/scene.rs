@@ -25,18 +25,23 @@ pub struct Scene {
     pub time: SystemTime,
     /// Nothing moves, and every track has its answer.
     pub settled: bool,
+    /// One for each track, even if it is hidden for the moment.
     pub objects: Vec<Tracked>,
     /// The origin is below the camera, x is to its right, y away from it and z up. Null if no table is in view.
     pub camera_from_table: Option<Matrix>,
+    /// Where the time for this frame went.
     pub timing_ms: Timing,
 }
 
 /// An object of a scene, with its voted identity.
 #[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
 pub struct Tracked {
+    /// Its number for as long as it stays in view.
     pub track: u64,
+    /// What it is taken for, and where it is.
     #[serde(flatten)]
     pub found: Found,
+    /// Its place for a robot.
     #[serde(flatten)]
     pub placement: Placement,
     /// Something is in front of it, so its place is where it was last seen whole.
@@ -56,7 +61,9 @@ impl Tracked {
 
 /// A scene, with the frame that it was found in.
 pub struct Live {
+    /// What was found.
     pub scene: Scene,
+    /// The frame that `scene` is about.
     pub frame: Arc<Frame>,
     /// In a still scene, it may be that of a frame shortly before.
     pub segmentation: Arc<Segmentation>,
@@ -67,12 +74,16 @@ pub struct Live {
 /// Why a track gives no view.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 pub enum Unseen {
+    /// No object of the scene has this number.
     #[error("there is no track {0} in the scene; it may have gone")]
     NoSuchTrack(u64),
+    /// It is partly or wholly hidden.
     #[error("something is in front of it")]
     Covered,
+    /// It touches the frame's edge.
     #[error("it runs out of the picture; move it toward the middle")]
     CutOff,
+    /// It has too few points for a descriptor.
     #[error("it is too small, or too little of it has depth")]
     TooSmall,
 }

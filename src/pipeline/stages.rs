@@ -46,7 +46,7 @@ pub(super) fn watch_camera(
             Ok(Some(frame)) => {
                 station.set_camera(CameraState::Streaming);
                 station.pulse.lock().frame_waiting_since.get_or_insert_with(Instant::now);
-                station.taps.feed(&frame);
+                station.outlets.feed(&frame);
                 (number, last_frame) = (number + 1, Instant::now());
                 if let Err(TrySendError::Full(newest)) = frames.try_send(Numbered { number, frame }) {
                     station.frames_dropped.fetch_add(overflow.try_recv().is_ok().into(), Ordering::Relaxed);

@@ -1,6 +1,7 @@
 //! What the daemon's threads share with each other and with HTTP.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
@@ -10,7 +11,7 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use super::metrics::Metrics;
-use super::tap::Taps;
+use super::outlets::Outlets;
 use super::{Assistant, Events, Live, Robot};
 use crate::camera::{Camera, Health};
 use crate::formats::recording::FrameFiles;
@@ -28,7 +29,9 @@ const RATE_WINDOW: Duration = Duration::from_secs(2);
 /// Whether frames are coming.
 #[derive(Clone, Debug, PartialEq)]
 pub enum CameraState {
+    /// Neither a frame nor a fault has come yet.
     Starting,
+    /// Frames come.
     Streaming,
     /// With the reason.
     Blind(String),
@@ -37,34 +40,42 @@ pub enum CameraState {
 /// The parts of the config that a station needs.
 #[derive(Default)]
 pub struct Settings {
+    /// How objects are cut from frames.
     pub segment: segment::Settings,
+    /// How much of the past is kept.
     pub history: history::Settings,
+    /// Without it, no place is given in a robot's frame.
     pub robot: Option<Robot>,
 }
 
 /// One camera, one library, and what is known of both.
 pub struct Station {
+    /// The data folder. Whatever is written to it reaches `library` by itself.
     pub store: Store,
+    /// The method that `library` is learned with.
     pub recipe: Recipe,
-    pub camera_name: String,
+    pub(crate) camera_name: String,
     /// The frames that the camera replays.
-    pub recording: Option<Arc<[FrameFiles]>>,
+    pub(super) recording: Option<Arc<[FrameFiles]>>,
     /// Takes the frames of the `push` source.
-    pub inlet: Option<crossbeam_channel::Sender<Frame>>,
-    pub robot: Option<Robot>,
+    pub(crate) inlet: Option<crossbeam_channel::Sender<Frame>>,
+    pub(crate) robot: Option<Robot>,
+    /// The sightings and the review queue.
     pub history: History,
-    pub assistant: OnceLock<Arc<dyn Assistant>>,
+    pub(crate) assistant: OnceLock<Arc<dyn Assistant>>,
     /// For each track that waits for review, its group.
-    pub review_groups: Mutex<BTreeMap<u64, i64>>,
-    pub(super) metrics: Metrics,
+    pub(crate) review_groups: Mutex<BTreeMap<u64, i64>>,
+    pub(crate) metrics: Metrics,
     panics: AtomicU64,
-    pub started: Instant,
+    pub(crate) started: Instant,
+    /// Tracks that appear, change and disappear.
     pub events: Events,
     /// Has the settings and the background, and no memory of any frame.
-    pub segmenter: ArcSwap<Segmenter>,
+    pub(crate) segmenter: ArcSwap<Segmenter>,
+    /// Whether frames are coming.
     pub camera: watch::Sender<CameraState>,
-    pub camera_health: Mutex<Health>,
-    pub turntable: Option<Arc<Drive>>,
+    pub(crate) camera_health: Mutex<Health>,
+    pub(crate) turntable: Option<Arc<Drive>>,
     /// `None` until it has first been loaded.
     pub library: watch::Sender<Option<Arc<Library>>>,
     /// The generation of the store that `library` has caught up with.
@@ -73,14 +84,23 @@ pub struct Station {
     pub library_error: Mutex<Option<String>>,
     /// The latest frame and what is in it. `None` while the camera is blind.
     pub live: watch::Sender<Option<Arc<Live>>>,
-    pub stopping: watch::Sender<bool>,
+    stopping: watch::Sender<bool>,
     pub(super) frames_dropped: AtomicU64,
     pub(super) frames_processed: AtomicU64,
-    pub(super) taps: Taps,
+    pub(super) outlets: Outlets,
     /// How many taps want the exposure held.
     pub(super) exposure_holds: AtomicU64,
     pub(super) pulse: Mutex<Pulse>,
     recent: Mutex<Recent>,
+}
+
+/// A daemon that has lost a thread must not go on looking healthy.
+pub(crate) struct StopOnExit<'a>(pub &'a Station);
+
+impl Drop for StopOnExit<'_> {
+    fn drop(&mut self) {
+        self.0.stop();
+    }
 }
 
 /// Signs that the frame loop is alive.
@@ -140,7 +160,7 @@ impl Station {
             frames_processed: AtomicU64::new(0),
             camera_health: Mutex::default(),
             turntable,
-            taps: Taps::default(),
+            outlets: Outlets::default(),
             pulse: Mutex::new(Pulse { camera_asked: Instant::now(), frame_waiting_since: None }),
             recent: Mutex::default(),
         })
@@ -158,8 +178,18 @@ impl Station {
     }
 
     /// The one that is there to be asked now.
-    pub fn assistant(&self) -> Option<&dyn Assistant> {
+    pub(crate) fn assistant(&self) -> Option<&dyn Assistant> {
         self.assistant.get().map(|assistant| &**assistant).filter(|assistant| assistant.is_available())
+    }
+
+    /// Whether its answers come with the model's help now, which is not so while the library is learned with it.
+    pub fn has_model(&self) -> bool {
+        self.library.borrow().as_ref().is_some_and(|library| library.method().has_slow_part())
+    }
+
+    /// How many objects it can recognise now.
+    pub fn object_count(&self) -> usize {
+        self.library.borrow().as_ref().map_or(0, |library| library.objects().len())
     }
 
     /// Asks every thread to end.
@@ -167,6 +197,13 @@ impl Station {
         self.stopping.send_replace(true);
     }
 
+    /// Resolves once the station is stopping.
+    pub fn stopped(&self) -> impl Future<Output = ()> + use<> {
+        let mut stopping = self.stopping.subscribe();
+        async move { _ = stopping.wait_for(|&is_stopping| is_stopping).await }
+    }
+
+    /// It has been asked to stop, or one of its threads has ended.
     pub fn is_stopping(&self) -> bool {
         *self.stopping.borrow()
     }
@@ -187,12 +224,17 @@ impl Station {
         self.frames_dropped.load(Ordering::Relaxed)
     }
 
-    /// Notes that a request or a job has panicked. The daemon goes on.
-    pub fn count_panic(&self) {
+    /// Runs the work of a request or a job. If that panics, this gives `None` and the daemon goes on.
+    pub(crate) fn contain<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
+        catch_unwind(AssertUnwindSafe(work)).inspect_err(|_| self.count_panic()).ok()
+    }
+
+    /// Notes that a request or a job has panicked. The panic itself has written to the log.
+    pub(crate) fn count_panic(&self) {
         self.panics.fetch_add(1, Ordering::Relaxed);
     }
 
-    /// How often [`Self::count_panic`] has been called.
+    /// How many requests and jobs have panicked.
     pub fn panics(&self) -> u64 {
         self.panics.load(Ordering::Relaxed)
     }
@@ -209,7 +251,7 @@ impl Station {
     }
 
     /// The last few frames, oldest first.
-    pub fn recent_frames(&self) -> Vec<Arc<Frame>> {
+    pub(crate) fn recent_frames(&self) -> Vec<Arc<Frame>> {
         self.recent.lock().frames.iter().cloned().collect()
     }
 
@@ -223,21 +265,23 @@ impl Station {
         }
         self.metrics.observe(&live.scene);
         self.frames_processed.fetch_add(1, Ordering::Relaxed);
-        // A frame that was on its way when the camera went blind must not outlast the blindness.
-        let is_blind = matches!(*self.camera.borrow(), CameraState::Blind(_));
-        self.live.send_replace((!is_blind).then(|| Arc::new(live)));
+        // A frame that was on its way when the camera went blind must not outlast the blindness. While this
+        // borrow lasts, the state cannot change.
+        let camera = self.camera.borrow();
+        self.live.send_replace((!matches!(*camera, CameraState::Blind(_))).then(|| Arc::new(live)));
     }
 
     pub(super) fn set_camera(&self, state: CameraState) {
-        if *self.camera.borrow() != state {
-            match &state {
-                CameraState::Blind(reason) => {
-                    tracing::warn!("the camera is blind: {reason}");
-                    self.live.send_replace(None);
-                }
-                _ => tracing::info!(source = self.camera_name, "the camera is streaming"),
-            }
-            self.camera.send_replace(state);
+        if *self.camera.borrow() == state {
+            return;
+        }
+        // The state comes first, so that no scene is published after the last has been taken away.
+        self.camera.send_replace(state.clone());
+        if let CameraState::Blind(reason) = state {
+            self.live.send_replace(None);
+            tracing::warn!("the camera is blind: {reason}");
+        } else {
+            tracing::info!(source = self.camera_name, "the camera is streaming");
         }
     }
 }

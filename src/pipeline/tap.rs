@@ -4,35 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, Sender, TrySendError, bounded};
-use parking_lot::Mutex;
+use crossbeam_channel::Receiver;
 
 use super::{CameraState, Station};
 use crate::camera::{Blind, Camera, Health};
 use crate::formats::recording::FrameFiles;
 use crate::frame::Frame;
-
-/// One second. A reader that falls further behind loses frames, and is told.
-const QUEUE: usize = 30;
-
-/// The way to one tap, and its count of lost frames.
-type Outlet = (Sender<Arc<Frame>>, Arc<AtomicU64>);
-
-#[derive(Default)]
-pub(super) struct Taps(Mutex<Vec<Outlet>>);
-
-impl Taps {
-    pub fn feed(&self, frame: &Arc<Frame>) {
-        self.0.lock().retain(|(frames, lost)| match frames.try_send(frame.clone()) {
-            Ok(()) => true,
-            Err(TrySendError::Full(_)) => {
-                lost.fetch_add(1, Ordering::Relaxed);
-                true
-            }
-            Err(TrySendError::Disconnected(_)) => false,
-        });
-    }
-}
 
 /// A queue of the camera's frames, for a capture or a recording beside the frame loop.
 pub struct Tap {
@@ -50,9 +27,9 @@ impl Drop for Tap {
 }
 
 impl Tap {
+    /// It gets every frame from now until it is dropped.
     pub fn new(station: &Arc<Station>) -> Self {
-        let ((sender, frames), lost) = (bounded(QUEUE), Arc::<AtomicU64>::default());
-        station.taps.0.lock().push((sender, lost.clone()));
+        let (frames, lost) = station.outlets.open();
         Self { station: station.clone(), frames, lost, held_since: None }
     }
 }

@@ -4,6 +4,7 @@ use std::fs;
 use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
+use whatsit::formats::recording::write_frame;
 use whatsit::formats::{png, scan_frames};
 use whatsit::history::{Doubt, Filter, History, Settings, Sighting};
 use whatsit::sim::{Scene, catalogue, show};
@@ -66,6 +67,47 @@ fn a_thing_is_taught_and_corrected_by_its_track_and_its_name_stays_text() {
         !walkdir::WalkDir::new(bench.data()).into_iter().flatten().any(has_frame),
         "no whole frame is stored"
     );
+}
+
+#[test]
+fn a_lesson_takes_four_different_views_although_a_still_scene_is_segmented_seldom() {
+    let (bench, scene) =
+        (Bench::new(), Scene::table().with(&catalogue::object("tea box").unwrap(), [0.0; 3], 30.0));
+    // They differ by the sensor's noise alone. A rest is six frames long, so it does not land on the same one again.
+    for number in 0..11 {
+        write_frame(&bench.path("still"), &format!("{number:02}"), &scene.shoot(number).frame).unwrap();
+    }
+    let (daemon, mut lessons) = (bench.daemon(&["serve", "--source", "still"]), 0);
+    // On a busy machine, a lesson gives up waiting for a view.
+    eventually("a lesson had four views", || {
+        let track = tracks(&daemon.get("scene?after=now")).pop()?;
+        lessons += 1;
+        let lesson = json!({"name": format!("box {lessons}")});
+        (daemon.api("POST", &format!("{track}/teach"), lesson).json()["added"] == 4).then_some(())
+    });
+}
+
+#[test]
+fn a_recording_is_deleted_only_once_it_has_ended_and_takes_no_other_with_it() {
+    let bench = Bench::new();
+    let daemon = bench.daemon(&["serve", "--source", &fixture("desk")]);
+    let start = |frames: u64| {
+        let job = daemon.api("POST", "recordings", json!({"frames": frames})).json();
+        let route = format!("recordings/{}", job["id"].as_str().unwrap());
+        eventually("it had a frame", || (daemon.get(&route)["frames"] != 0).then_some(()));
+        (route, bench.data().join("recordings").join(job["id"].as_str().unwrap()))
+    };
+    let (short, short_folder) = start(1);
+    eventually("it was done", || (daemon.get(&short)["state"] == "done").then_some(()));
+    let (long, long_folder) = start(100_000);
+    daemon.api("DELETE", &long, Value::Null).is_problem(409, "cancel it first");
+    daemon.api("POST", &format!("{long}/cancel"), Value::Null).json();
+    assert!(long_folder.exists());
+
+    assert_eq!(daemon.api("DELETE", &long, Value::Null).status, 204);
+    assert!(!long_folder.exists() && scan_frames(&short_folder).unwrap().len() == 1);
+    assert_eq!(daemon.get("recordings")["total"], 1);
+    daemon.api("DELETE", &long, Value::Null).is_problem(404, "no recording");
 }
 
 #[test]
@@ -143,8 +185,7 @@ fn strangers_are_grouped_across_restarts_and_one_name_teaches_a_group() {
             [0.0, -0.1 - x_m / 3.0, 0.0],
             0.0,
         );
-        whatsit::formats::recording::write_frame(&bench.path("table"), "0", &scene.shoot(round).frame)
-            .unwrap();
+        write_frame(&bench.path("table"), "0", &scene.shoot(round).frame).unwrap();
         let daemon = bench.daemon(&["serve", "--source", "table"]);
         let is_full = |review: &Value| {
             review["groups"]
@@ -468,7 +509,7 @@ fn every_route_answers_as_the_description_says() {
     let pack = daemon.api("GET", &format!("objects/{}/pack", id.as_str().unwrap()), Value::Null);
     exam.check("GET", &api("objects/{id}/pack"), &pack);
     exam.check("POST", &api("objects/import"), &daemon.send("POST", &api("objects/import"), &[], &pack.body));
-    let successes: [(&str, &str, &[&Value], &Value); 30] = [
+    let successes: [(&str, &str, &[&Value], &Value); 31] = [
         ("GET", "tracks/{track}", &[track], &none),
         ("GET", "tracks/{track}/mask", &[track], &none),
         ("GET", "tracks/{track}/picture", &[track], &none),
@@ -479,6 +520,7 @@ fn every_route_answers_as_the_description_says() {
         ("GET", "recordings", &[], &none),
         ("GET", "recordings/{id}", &[&recording["id"]], &none),
         ("POST", "recordings/{id}/cancel", &[&recording["id"]], &none),
+        ("DELETE", "recordings/{id}", &[&recording["id"]], &none),
         ("GET", "objects/{id}", &[id], &none),
         ("PATCH", "objects/{id}", &[id], &json!({"category": null})),
         ("GET", "objects/{id}/views", &[id], &none),

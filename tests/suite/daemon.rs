@@ -1,3 +1,5 @@
+//! The daemon on a recording: its scene, its events, and whom it refuses.
+
 use std::fs;
 
 use serde_json::{Value, json};
