@@ -20,6 +20,7 @@ pub(super) const PATIENCE: Duration = Duration::from_secs(4);
 pub(super) struct Link {
     pub station: Name,
     settings: Settings,
+    servers: Vec<ServerAddr>,
     /// It is taken only to be shut down.
     runtime: Option<Runtime>,
     shared: Arc<Shared>,
@@ -53,7 +54,9 @@ impl Link {
             .split(',')
             .map(|url| url.trim().parse::<ServerAddr>())
             .collect::<Result<Vec<_>, _>>();
-        let servers = servers.ok().context("in the config's [fleet], url has to be like nats://host:4222, or several of those with commas between")?;
+        let servers = servers.ok().context(
+            "in the config's [fleet], url has to be like nats://host:4222, or several of those with commas between",
+        )?;
         let station = settings
             .station
             .clone()
@@ -63,9 +66,28 @@ impl Link {
             .thread_name("fleet")
             .enable_all()
             .build()?;
-        let shared = Arc::<Shared>::default();
-        runtime.spawn(connect(settings.clone(), servers, station.to_string(), shared.clone()));
-        Ok(Self { station, settings: settings.clone(), runtime: Some(runtime), shared })
+        Ok(Self {
+            station,
+            settings: settings.clone(),
+            servers,
+            runtime: Some(runtime),
+            shared: Arc::default(),
+        })
+    }
+
+    /// Connects, and returns only once `stopped` resolves. As a task of the runtime, it could panic unnoticed.
+    pub fn keep(&self, stopped: impl Future<Output = ()>) {
+        let Some(runtime) = &self.runtime else { return };
+        let stay = async {
+            connect(&self.settings, &self.servers, self.station.as_str(), &self.shared).await;
+            std::future::pending().await
+        };
+        runtime.block_on(async {
+            tokio::select! {
+                () = stay => {}
+                () = stopped => {}
+            }
+        });
     }
 
     /// Without a connection it gives the reason, which is `None` until the first try has failed.
@@ -157,7 +179,7 @@ impl Drop for Link {
 }
 
 /// Once it has connected, the client reconnects by itself.
-async fn connect(settings: Settings, servers: Vec<ServerAddr>, name: String, shared: Arc<Shared>) {
+async fn connect(settings: &Settings, servers: &[ServerAddr], name: &str, shared: &Arc<Shared>) {
     let bare: Vec<String> = servers
         .iter()
         .map(|server| format!("{}://{}:{}", server.scheme(), bracketed(server.host()), server.port()))
@@ -165,7 +187,7 @@ async fn connect(settings: Settings, servers: Vec<ServerAddr>, name: String, sha
     loop {
         let attempt = async {
             Ok::<_, anyhow::Error>(
-                options(&settings, &servers[0], &name, shared.clone()).await?.connect(&bare).await?,
+                options(settings, &servers[0], name, shared.clone()).await?.connect(&bare).await?,
             )
         };
         match attempt.await {

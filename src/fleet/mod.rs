@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-pub use presence::Member;
+pub(crate) use presence::Member;
 pub use settings::Settings;
 
 use crate::name::Name;
@@ -33,14 +33,16 @@ use link::Link;
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
+    /// It has a camera, and publishes its events.
     Station,
+    /// It has no camera, and answers for the stations' views.
     Worker,
 }
 
 /// This station's link to the fleet.
 #[derive(Serialize, ToSchema)]
 #[schema(as = FleetStatus)]
-pub struct Status {
+pub(crate) struct Status {
     /// `connecting`, `connected` or `offline`.
     pub state: &'static str,
     pub reason: Option<String>,
@@ -54,7 +56,7 @@ pub struct Status {
 
 /// An object that stations changed without knowing of each other.
 #[derive(Clone, Serialize, ToSchema)]
-pub struct Clash {
+pub(crate) struct Clash {
     pub object: Uuid,
     pub name: Name,
     /// What happened, and what was done about it.
@@ -100,6 +102,7 @@ impl Fleet {
                 work(&fleet, station);
             })
         };
+        start("fleet-link", |fleet, station| fleet.link.keep(station.stopped()))?;
         start("fleet-sync", sync::run)?;
         start("fleet-presence", presence::announce)?;
         match role {
@@ -113,7 +116,7 @@ impl Fleet {
         Ok(fleet)
     }
 
-    pub fn status(&self) -> Status {
+    pub(crate) fn status(&self) -> Status {
         let sharing =
             self.link.client().map_or_else(|offline| offline.map(Err), |_| self.sharing.lock().clone());
         Status {
@@ -129,18 +132,19 @@ impl Fleet {
     }
 
     /// The objects that two stations changed apart.
-    pub fn clashes(&self) -> Vec<Clash> {
+    pub(crate) fn clashes(&self) -> Vec<Clash> {
         self.clashes.lock().clone()
     }
 
     /// Takes a clash off every station's list. False if the object has none.
-    pub fn dismiss(&self, object: Uuid) -> bool {
-        self.dismissed.lock().push(object);
-        self.clashes.lock().extract_if(.., |clash| clash.object == object).count() > 0
+    pub(crate) fn dismiss(&self, object: Uuid) -> bool {
+        let had_clash = self.clashes.lock().extract_if(.., |clash| clash.object == object).count() > 0;
+        self.dismissed.lock().extend(had_clash.then_some(object));
+        had_clash
     }
 
     /// The stations and workers that have been heard from in the last week, by name. Empty while offline.
-    pub fn members(&self) -> Vec<Member> {
+    pub(crate) fn members(&self) -> Vec<Member> {
         presence::list(&self.link).unwrap_or_default()
     }
 }

@@ -18,7 +18,7 @@ const MOST_MEMBERS: usize = 10_000;
 /// A station or a worker, as it last announced itself.
 #[derive(Serialize, Deserialize, utoipa::ToSchema)]
 #[schema(as = FleetMember)]
-pub struct Member {
+pub(crate) struct Member {
     pub name: Name,
     pub role: Role,
     pub online: bool,
@@ -41,15 +41,14 @@ pub(super) fn announce(fleet: &Fleet, station: &Station) {
     );
     let key = blake3::hash(format!("{place:?}").as_bytes()).to_hex();
     let beat = |online: bool| {
-        let library = station.library.borrow().clone();
         let member = Member {
             name: link.station.clone(),
             role: fleet.role,
             online,
             last_seen: SystemTime::now(),
             version: env!("CARGO_PKG_VERSION").into(),
-            objects: library.as_ref().map_or(0, |library| library.objects().len()),
-            has_model: library.is_some_and(|library| library.method().has_slow_part()),
+            objects: station.object_count(),
+            has_model: station.has_model(),
         };
         link.wait(link.key_values(BUCKET, FORGOTTEN)?.put(&key[..24], serde_json::to_vec(&member)?.into()))
     };

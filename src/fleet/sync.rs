@@ -16,7 +16,7 @@ use super::ledger::{Entry, Ledger};
 use super::version::{Content, Lineage, Version};
 use super::{Clash, Fleet, rest, views};
 use crate::library::{Adoption, Flaw, Generation, Header, Object, Pack, packed_methods};
-use crate::pipeline::Station;
+use crate::pipeline::{Station, StopOnExit};
 
 const TICK: Duration = Duration::from_millis(40);
 const CHECK: Duration = Duration::from_secs(2);
@@ -67,9 +67,13 @@ pub(super) fn run(fleet: &Fleet, station: &Station) {
         let mut sync =
             Sync { fleet, station, ledger, entries: ledger.all(OBJECTS)?, bookmark, generation: None };
         std::thread::scope(|scope| {
-            let views = scope.spawn(|| views::run(fleet, station, ledger));
-            let _stop = crate::pipeline::StopOnExit(station);
-            while !views.is_finished() && rest(station, TICK) {
+            // If either thread panics, the other has to end too, or the scope would wait for ever.
+            scope.spawn(|| {
+                let _stop = StopOnExit(station);
+                views::run(fleet, station, ledger);
+            });
+            let _stop = StopOnExit(station);
+            while rest(station, TICK) {
                 report(sync.note_changes());
                 match fleet.link.client() {
                     Ok(_) => report(sync.follow().inspect_err(|_| _ = rest(station, 10 * TICK))),
