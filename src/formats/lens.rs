@@ -57,9 +57,16 @@ impl Lens {
             Ok(Open3d { intrinsic_matrix: [fx, _, _, _, fy, _, cx, cy, _], depth_scale }) => {
                 Ok(Self { pinhole: Some([fx, fy, cx, cy]), depth_unit_m: depth_scale.map(f32::recip) })
             }
-            Err(_) => super::recording::decode_intrinsics(bytes).map(Self::from),
+            Err(_) => decode_intrinsics(bytes).map(Self::from),
         }
     }
+}
+
+/// Reads the content of a `camera.json`.
+pub(super) fn decode_intrinsics(bytes: &[u8]) -> Result<Intrinsics, Fault> {
+    let intrinsics: Intrinsics = serde_json::from_str(&text(bytes))?;
+    intrinsics.check()?;
+    Ok(intrinsics)
 }
 
 /// Refuses depths that are nearly all outside `range_m`, as a wrong unit makes them.

@@ -58,13 +58,6 @@ impl FrameFiles {
     }
 }
 
-/// Reads the content of a `camera.json`.
-pub fn decode_intrinsics(bytes: &[u8]) -> Result<Intrinsics, Fault> {
-    let intrinsics: Intrinsics = serde_json::from_str(&text(bytes))?;
-    intrinsics.check()?;
-    Ok(intrinsics)
-}
-
 /// A frame from the contents of its three files. The images may be raw if the JSON gives their size.
 /// A fault comes with the part that has it.
 pub fn decode_frame(rgb: &[u8], depth: &[u8], camera: &[u8]) -> Result<Frame, (&'static str, Fault)> {
@@ -93,7 +86,7 @@ pub fn decode_frame(rgb: &[u8], depth: &[u8], camera: &[u8]) -> Result<Frame, (&
             None => Err(Fault::RawWithoutSize),
         }
     }
-    let intrinsics = decode_intrinsics(camera).map_err(|fault| ("camera", fault))?;
+    let intrinsics = lens::decode_intrinsics(camera).map_err(|fault| ("camera", fault))?;
     let size: Option<Size> = serde_json::from_str(&text(camera)).ok();
     let (rgb, depth) = rayon::join(
         || image(rgb, size.as_ref(), png::decode_rgb),
@@ -114,6 +107,7 @@ pub fn write_frame(folder: &Path, name: &str, frame: &Frame) -> Result<(), Error
     };
     let (path, camera) = (folder.join("camera.json"), serde_json::to_vec(frame.intrinsics()).at(folder)?);
     write_image("depth", png::encode_depth(frame.depth()))?;
+    // Reading it costs less than writing it again.
     if fs::read(&path).ok().as_ref() != Some(&camera) {
         durable::replace_unsynced(&path, &camera).at(&path)?;
     }
