@@ -70,15 +70,18 @@ pub(super) fn decode_intrinsics(bytes: &[u8]) -> Result<Intrinsics, Fault> {
 }
 
 /// Refuses depths that are nearly all outside `range_m`, as a wrong unit makes them.
-pub(super) fn check_depths(depths_m: impl Iterator<Item = f32>, range_m: Range<f32>) -> Result<(), Fault> {
-    let mut depths_m: Vec<f32> = depths_m.collect();
-    let count = depths_m.len();
-    let mut nth = |rank: usize| *depths_m.select_nth_unstable_by(rank, f32::total_cmp).1;
-    if count >= 100 && (nth(count / 100) > range_m.end || nth(count / 2) < range_m.start) {
-        Err(Fault::AbsurdDepth(nth(count / 2)))
-    } else {
-        Ok(())
+pub(super) fn check_depths(
+    depths_m: impl Iterator<Item = f32> + Clone,
+    range_m: Range<f32>,
+) -> Result<(), Fault> {
+    let (count, too_near, too_far) = depths_m.clone().fold((0, 0, 0), |(count, near, far), z_m| {
+        (count + 1, near + usize::from(z_m < range_m.start), far + usize::from(z_m > range_m.end))
+    });
+    if count < 100 || (too_near <= count / 2 && count - too_far > count / 100) {
+        return Ok(());
     }
+    let mut depths_m: Vec<f32> = depths_m.collect();
+    Err(Fault::AbsurdDepth(*depths_m.select_nth_unstable_by(count / 2, f32::total_cmp).1))
 }
 
 /// Refuses a depth image that `unit_m` puts outside `range_m`.
@@ -86,4 +89,22 @@ pub fn check_image(depth: &DepthImage, unit_m: f32, range_m: Range<f32>) -> Resu
     let sample =
         depth.pixels().iter().step_by((depth.pixels().len() / 4000) | 1).filter(|&&steps| steps != 0);
     check_depths(sample.map(|&steps| f32::from(steps) * unit_m), range_m)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn depths_are_absurd_if_most_are_too_near_or_nearly_all_too_far() {
+        let median_refused = |count: usize, outside_m: f32| {
+            let depths_m = (0..200).map(|index| if index < count { outside_m } else { 1.0 });
+            match check_depths(depths_m, SEEN_M) {
+                Err(Fault::AbsurdDepth(median_m)) => Some(median_m),
+                _ => None,
+            }
+        };
+        assert_eq!([100, 101].map(|count| median_refused(count, 0.01)), [None, Some(0.01)]);
+        assert_eq!([197, 198].map(|count| median_refused(count, 7.0)), [None, Some(7.0)]);
+    }
 }

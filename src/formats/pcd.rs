@@ -14,20 +14,27 @@ use crate::frame::Vec3;
 const GREATEST_RATIO: usize = 90;
 const MOST_BYTES: usize = 1 << 30;
 
+/// Of a point or a part of one: as text, and as binary.
+#[derive(Clone, Copy, Default)]
+struct Length {
+    values: usize,
+    bytes: usize,
+}
+
 struct Field {
     name: String,
     /// `f`, `i` or `u`.
     kind: u8,
     size: usize,
-    /// Of the values and of the bytes of one point that come before it.
-    before: [usize; 2],
+    /// How much of a point comes before it.
+    before: Length,
     count: usize,
 }
 
 struct Header {
     fields: Vec<Field>,
-    /// The values and the bytes of one point.
-    length: [usize; 2],
+    /// Of one point.
+    length: Length,
     points: usize,
     columns: Option<usize>,
     sensor_from_cloud: Isometry3<f32>,
@@ -69,7 +76,7 @@ impl Header {
         };
         let (names, sizes, kinds) = (words("fields")?, numbers("size")?, words("type")?);
         let counts = if lines.contains_key("count") { numbers("count")? } else { vec![1; names.len()] };
-        let (mut fields, mut length) = (Vec::new(), [0; 2]);
+        let (mut fields, mut length) = (Vec::new(), Length::default());
         for (index, name) in names.iter().enumerate() {
             let (
                 Some(&size @ (1 | 2 | 4 | 8)),
@@ -80,7 +87,7 @@ impl Header {
                 return Err(fault(format_args!("the field {name:?} has no valid SIZE, TYPE or COUNT")));
             };
             fields.push(Field { name: name.clone(), kind, size, before: length, count });
-            length = [length[0] + count, length[1] + count * size];
+            length = Length { values: length.values + count, bytes: length.bytes + count * size };
         }
         let [width, height] = ["width", "height"].map(|key| numbers(key).map(|numbers| numbers[0]));
         let (height, width) =
@@ -120,22 +127,24 @@ enum Cell<'a> {
 }
 
 impl Cell<'_> {
-    fn number(self, field: &Field) -> Option<f64> {
+    #[inline(always)]
+    fn number(self, field: &Field) -> Option<f32> {
         let bytes = match self {
-            Self::Text(text) => return text.parse().ok(),
+            Self::Text(text) => return text.parse::<f64>().ok().map(|number| number as f32),
             Self::Bytes(bytes) => bytes,
         };
-        let bits = bytes.iter().rev().fold(0u64, |bits, &byte| bits << 8 | u64::from(byte));
+        let bits = || bytes.iter().rev().fold(0u64, |bits, &byte| bits << 8 | u64::from(byte));
         match (field.kind, field.size) {
-            (b'f', 4) => Some(f32::from_bits(bits as u32).into()),
-            (b'f', 8) => Some(f64::from_bits(bits)),
-            (b'i', size) => Some(((bits << (64 - 8 * size)).cast_signed() >> (64 - 8 * size)) as f64),
-            (b'u', _) => Some(bits as f64),
+            (b'f', 4) => Some(f32::from_le_bytes(bytes.try_into().ok()?)),
+            (b'f', 8) => Some(f64::from_le_bytes(bytes.try_into().ok()?) as f32),
+            (b'i', size) => Some(((bits() << (64 - 8 * size)).cast_signed() >> (64 - 8 * size)) as f32),
+            (b'u', _) => Some(bits() as f32),
             _ => None,
         }
     }
 
     /// Colour is four bytes, which writers have put in text both as a whole number and as the float that they make.
+    #[inline(always)]
     fn packed_colour(self) -> Option<[u8; 3]> {
         let [blue, green, red, _] = match self {
             Self::Bytes(bytes) => bytes.try_into().ok()?,
@@ -176,13 +185,13 @@ impl<'a> Layout<'a> {
     }
 
     fn point<'b>(&self, cell: impl Fn(&Field) -> Cell<'b>) -> Option<(Vec3, [u8; 3])> {
-        let numbers =
-            |fields: [&Field; 3]| fields.map(|field| cell(field).number(field).map(|number| number as f32));
-        let [x, y, z] = numbers(self.position);
-        let point = if self.is_washington { [x?, -z?, y?] } else { [x?, y?, z?] };
+        let number = |field: &Field| cell(field).number(field);
+        let [x, y, z] = self.position;
+        let (x, y, z) = (number(x)?, number(y)?, number(z)?);
+        let point = if self.is_washington { [x, -z, y] } else { [x, y, z] };
         let colour = match (self.packed_colour, self.channels) {
             (Some(field), _) => cell(field).packed_colour()?,
-            (None, Some(fields)) => numbers(fields).map(|number| number.unwrap_or(0.0) as u8),
+            (None, Some(fields)) => fields.map(|field| number(field).unwrap_or(0.0) as u8),
             (None, None) => GREY,
         };
         Some((self.sensor_from_cloud.transform_point(&point.into()).coords, colour))
@@ -193,38 +202,40 @@ impl<'a> Layout<'a> {
 pub fn decode(mut bytes: &[u8]) -> Result<Cloud, Fault> {
     let header = Header::take(&mut bytes)?;
     let layout = Layout::of(&header).ok_or_else(|| fault("it has no x, y and z"))?;
-    let (count, [values, record]) = (header.points, header.length);
-    let points: Vec<_> = match header.encoding.as_str() {
+    let (count, length) = (header.points, header.length);
+    // The header's count is believed only as far as the file could hold it.
+    let mut points = Vec::with_capacity(count.min(bytes.len() / length.bytes));
+    match header.encoding.as_str() {
         "ascii" => {
-            let text = super::text(bytes);
-            let rows = text
-                .lines()
-                .map(|line| line.split_whitespace().collect::<Vec<_>>())
-                .filter(|words| !words.is_empty());
-            rows.take(count)
-                .map_while(|words| {
-                    (words.len() >= values)
-                        .then(|| layout.point(|field| Cell::Text(words[field.before[0]])))?
-                })
-                .collect()
+            let (text, mut words) = (super::text(bytes), Vec::new());
+            let rows = text.lines().filter(|line| !line.trim_start().is_empty());
+            points.extend(rows.take(count).map_while(|line| {
+                words.clear();
+                if line.is_ascii() {
+                    words.extend(line.split_ascii_whitespace());
+                } else {
+                    words.extend(line.split_whitespace());
+                }
+                let words = words.get(..length.values)?;
+                layout.point(|field| Cell::Text(words[field.before.values]))
+            }));
         }
-        "binary" => bytes
-            .chunks_exact(record)
-            .take(count)
-            .map_while(|row| layout.point(|field| Cell::Bytes(&row[field.before[1]..][..field.size])))
-            .collect(),
+        "binary" => {
+            let rows = bytes.chunks_exact(length.bytes).take(count);
+            points.extend(rows.map_while(|row| {
+                layout.point(|field| Cell::Bytes(&row[field.before.bytes..][..field.size]))
+            }));
+        }
         "binary_compressed" => {
-            let columns = decompressed(bytes, count * record)?;
+            let columns = decompressed(bytes, count * length.bytes)?;
             let start =
-                |field: &Field, index: usize| field.before[1] * count + index * field.size * field.count;
-            (0..count)
-                .map_while(|index| {
-                    layout.point(|field| Cell::Bytes(&columns[start(field, index)..][..field.size]))
-                })
-                .collect()
+                |field: &Field, index: usize| field.before.bytes * count + index * field.size * field.count;
+            points.extend((0..count).map_while(|index| {
+                layout.point(|field| Cell::Bytes(&columns[start(field, index)..][..field.size]))
+            }));
         }
         other => return Err(fault(format_args!("DATA {other} is unknown"))),
-    };
+    }
     match points.len() {
         found if found < count => {
             Err(fault(format_args!("its header says {count} points, and only {found} can be read")))
