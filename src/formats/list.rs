@@ -14,7 +14,6 @@ pub struct Entry {
 /// The header is the first row with a cell `name`. `category` and `side` are optional, and other columns are ignored.
 pub fn decode(bytes: &[u8]) -> Result<Vec<Entry>, Fault> {
     let text = text(bytes);
-    let at_line = |line: u64, fault: &dyn std::fmt::Display| Fault::List(format!("line {line}: {fault}"));
     let rows_by = |delimiter: u8| {
         let reader = csv::ReaderBuilder::new()
             .delimiter(delimiter)
@@ -33,41 +32,52 @@ pub fn decode(bytes: &[u8]) -> Result<Vec<Entry>, Fault> {
         .ok_or_else(|| Fault::List("there is no header with a column \"name\"".into()))?;
     let mut entries = Vec::<Entry>::new();
     let mut categories = std::collections::BTreeMap::new();
-    for row in rows.filter(|row| row.iter().any(|cell| !cell.is_empty()) && *row != header) {
-        let line = row.position().map_or(0, csv::Position::line);
+    for row in rows.filter(|row| row.iter().any(|cell| !cell.is_empty()) && *row != header && !is_fence(row))
+    {
+        let refusal =
+            |why: &dyn std::fmt::Display| Fault::List(format!("line {}: {why}", line_of(&row, &text)));
         let cell = |title: &str| match column(&header, title)
             .and_then(|column| row.get(column))
             .filter(|cell| !cell.is_empty())
         {
             Some(cell) if cell.contains(char::REPLACEMENT_CHARACTER) => {
-                Err(at_line(line, &"the text is not UTF-8; save the list as CSV UTF-8"))
+                Err(refusal(&"the text is not UTF-8; save the list as CSV UTF-8"))
             }
-            cell => cell
-                .map(|cell| unquoted(cell).parse::<Name>())
-                .transpose()
-                .map_err(|fault| at_line(line, &fault)),
+            cell => {
+                cell.map(|cell| unquoted(cell).parse::<Name>()).transpose().map_err(|fault| refusal(&fault))
+            }
         };
         if row.iter().skip(header.len()).any(|cell| !cell.is_empty()) {
-            return Err(at_line(
-                line,
-                &"it has more cells than the header; put quotes around a name with a comma",
-            ));
+            return Err(refusal(&"it has more cells than the header; put quotes around a name with a comma"));
         }
-        let name = cell("name")?.ok_or_else(|| at_line(line, &"the name is missing"))?;
+        let name = cell("name")?.ok_or_else(|| refusal(&"the name is missing"))?;
         let entry = Entry { name, category: cell("category")?, side: cell("side")? };
         if let Some(other) = entry
             .category
             .clone()
             .and_then(|new| categories.insert(entry.name.clone(), new.clone()).filter(|old| *old != new))
         {
-            return Err(at_line(
-                line,
-                &format_args!("{:?} has the category {:?} further up", entry.name.as_str(), other.as_str()),
-            ));
+            return Err(refusal(&format_args!(
+                "{:?} has the category {:?} further up",
+                entry.name.as_str(),
+                other.as_str()
+            )));
         }
         entries.push(entry);
     }
     if entries.is_empty() { Err(Fault::List("it lists no object".into())) } else { Ok(entries) }
+}
+
+/// A list that was copied from Markdown may still have the line that closes its block.
+fn is_fence(row: &csv::StringRecord) -> bool {
+    row.get(0).is_some_and(|cell| cell.starts_with("```") || cell.starts_with("~~~"))
+}
+
+/// Counted from 1. The reader's own count stops short of a CRLF's second half, and of empty lines before the row.
+fn line_of(row: &csv::StringRecord, text: &str) -> u64 {
+    let Some(position) = row.position() else { return 0 };
+    let breaks = text.bytes().skip(position.byte() as usize).take_while(|byte| b"\r\n".contains(byte));
+    position.line() + breaks.filter(|&byte| byte == b'\n').count() as u64
 }
 
 fn column(header: &csv::StringRecord, title: &str) -> Option<usize> {
@@ -109,11 +119,21 @@ mod tests {
     }
 
     #[test]
+    fn a_markdown_fence_is_no_object() {
+        for list in ["```csv\nname,category\nmug,\n```\n", "~~~\r\nname\r\nmug\r\n~~~"] {
+            let mug = Entry { name: "mug".parse().unwrap(), category: None, side: None };
+            assert_eq!(decode(list.as_bytes()).unwrap(), [mug]);
+        }
+    }
+
+    #[test]
     fn a_doubtful_list_is_refused_with_the_line() {
         for (list, words) in [
             (&b"mug,cups\n"[..], "no header"),
             (b"name\n\n", "no object"),
             (b"name,category\n,cups", "line 2: the name is missing"),
+            (b"name,category\r\n,cups\r\n", "line 2: the name is missing"),
+            (b"name,category\r\nmug,cups\r\n\r\n\r\n,cups", "line 5: the name is missing"),
             (b"name\nM\xfcsli", "line 2: the text is not UTF-8"),
             (b"name,category\nmug, blue,cups", "line 2: it has more cells"),
             (b"name;category\nmug;cups\nmug;pots", "line 3: \"mug\" has the category \"cups\""),
