@@ -54,11 +54,7 @@ fn parse_unit(text: &str) -> Result<f32, &'static str> {
 
 /// Every frame and view under `paths`. Views that lack their mask are left out, as the full dataset has a few.
 pub(super) fn scan_all(paths: &[PathBuf], flags: &LensFlags, output: &Output) -> anyhow::Result<Vec<Input>> {
-    let mut inputs: Vec<Input> = paths
-        .iter()
-        .map(|path| formats::scan_with(path, &flags.lens()))
-        .collect::<Result<Vec<_>, _>>()?
-        .concat();
+    let mut inputs = formats::scan_each(paths, &flags.lens())?;
     let lacks_mask = |input: &Input| matches!(input, Input::View(files) if !files.has_mask());
     if !inputs.iter().all(lacks_mask) {
         for input in inputs.extract_if(.., |input| lacks_mask(input)) {

@@ -16,7 +16,7 @@ pub mod washington;
 use std::path::{Path, PathBuf};
 
 pub use lens::Lens;
-pub use scan::{Input, files_ending_in, scan, scan_frames, scan_frames_with, scan_with};
+pub use scan::{Input, files_ending_in, scan, scan_each, scan_frames, scan_frames_with};
 
 /// No frame, cloud or list comes near this.
 const MAX_FILE_BYTES: u64 = 1 << 30;

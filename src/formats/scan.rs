@@ -1,5 +1,6 @@
 //! Finds the frames and views under a path.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
@@ -30,13 +31,25 @@ impl Input {
 /// Every frame and view at or below `path`, with numbers in names sorted by value.
 /// A file stands for the frame or view that it is a part of.
 pub fn scan(path: &Path) -> Result<Vec<Input>, Error> {
-    scan_with(path, &Lens::default())
+    scan_one(path, &Lens::default(), &mut Folders::new())
 }
 
-/// [`scan`], with what the user says of the camera.
-pub fn scan_with(path: &Path, lens: &Lens) -> Result<Vec<Input>, Error> {
-    let mut found =
-        if path.metadata().at(path)?.is_dir() { scan_tree(path, lens)? } else { scan_file(path, lens)? };
+/// [`scan`] for each of `paths` in turn, with what the user says of the camera. A folder is listed once, however
+/// many of its files are named.
+pub fn scan_each(paths: &[PathBuf], lens: &Lens) -> Result<Vec<Input>, Error> {
+    let (mut found, mut folders) = (Vec::new(), Folders::new());
+    for path in paths {
+        found.extend(scan_one(path, lens, &mut folders)?);
+    }
+    Ok(found)
+}
+
+/// For each folder in which a file has been named, its frames and views by their [`shared_stem`].
+type Folders = BTreeMap<PathBuf, BTreeMap<String, Vec<Input>>>;
+
+fn scan_one(path: &Path, lens: &Lens, folders: &mut Folders) -> Result<Vec<Input>, Error> {
+    let is_folder = path.metadata().at(path)?.is_dir();
+    let mut found = if is_folder { scan_tree(path, lens)? } else { scan_file(path, lens, folders)? };
     if found.is_empty() {
         return Err(Fault::NothingFound).at(path);
     }
@@ -52,7 +65,7 @@ pub fn scan_frames(path: &Path) -> Result<Vec<FrameFiles>, Error> {
 /// [`scan_frames`], with what the user says of the camera.
 pub fn scan_frames_with(path: &Path, lens: &Lens) -> Result<Vec<FrameFiles>, Error> {
     let frame = |input: Input| if let Input::Frame(files) = input { Some(files) } else { None };
-    let frames: Vec<_> = scan_with(path, lens)?.into_iter().filter_map(frame).collect();
+    let frames: Vec<_> = scan_one(path, lens, &mut Folders::new())?.into_iter().filter_map(frame).collect();
     if frames.is_empty() { Err(Fault::NoFrames).at(path) } else { Ok(frames) }
 }
 
@@ -109,20 +122,21 @@ fn scan_tree(root: &Path, lens: &Lens) -> Result<Vec<Input>, Error> {
     Ok(found)
 }
 
-fn scan_file(file: &Path, lens: &Lens) -> Result<Vec<Input>, Error> {
+fn scan_file(file: &Path, lens: &Lens, folders: &mut Folders) -> Result<Vec<Input>, Error> {
     if let Some(cloud) = cloud(file, lens) {
         return Ok(vec![cloud]);
     } else if folded_name(file).ends_with(".bag") {
         return Err(Fault::Bag).at(file);
     }
     let folder = file.parent().unwrap_or(Path::new(""));
-    let mut siblings = images(&Listing::of(&recording_around(folder).unwrap_or(folder.into()))?, lens)?;
-    let stem = |path: &Path| {
-        let stem = folded_name(&path.with_extension(""));
-        let parts = ["_crop", "_depthcrop", "_maskcrop", "_loc", "_depth", "_mask"];
-        parts.iter().find_map(|part| stem.strip_suffix(part)).unwrap_or(&stem).to_owned()
-    };
-    siblings.retain(|input| stem(input.source()) == stem(file));
+    if !folders.contains_key(folder) {
+        let mut by_stem = BTreeMap::<_, Vec<_>>::new();
+        for input in images(&Listing::of(&recording_around(folder).unwrap_or(folder.into()))?, lens)? {
+            by_stem.entry(shared_stem(input.source())).or_default().push(input);
+        }
+        folders.insert(folder.into(), by_stem);
+    }
+    let mut siblings = folders[folder].get(&shared_stem(file)).cloned().unwrap_or_default();
     // The dataset's crops and whole frames may share a folder.
     if let Some(own) = siblings
         .iter()
@@ -131,6 +145,13 @@ fn scan_file(file: &Path, lens: &Lens) -> Result<Vec<Input>, Error> {
         return Ok(vec![siblings.swap_remove(own)]);
     }
     Ok(siblings)
+}
+
+/// What the names of one frame's or one view's files have in common.
+fn shared_stem(file: &Path) -> String {
+    let stem = folded_name(&file.with_extension(""));
+    let parts = ["_crop", "_depthcrop", "_maskcrop", "_loc", "_depth", "_mask"];
+    parts.iter().find_map(|part| stem.strip_suffix(part)).unwrap_or(&stem).to_owned()
 }
 
 /// The recording of which `folder` is the colour or the depth half.

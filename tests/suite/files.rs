@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::fs;
 
 use serde_json::{Value, json};
-use whatsit::formats::{ply, png};
+use whatsit::formats::{self, Lens, ply, png};
 use whatsit::frame::{Intrinsics, Vec3};
 
 use crate::bench::{Bench, DESK, dataset, first_frame, fixture, names};
@@ -83,6 +83,16 @@ fn tum_open3d_bop_and_bare_folders_read_like_a_recording() {
     );
     shows_desk(&bench, &["bop"]);
     bench.daemon(&["serve", "--source", "bop"]).sees(&DESK);
+}
+
+#[test]
+fn files_that_are_named_one_by_one_stand_for_their_frames_in_that_order() {
+    let named = ["desk/rgb/1.png", "tea-box/rgb/1.png", "desk/depth/0.png", "desk/rgb/0.png"];
+    let inputs = formats::scan_each(&named.map(|name| fixture(name).into()), &Lens::default()).unwrap();
+    assert_eq!(
+        inputs.iter().map(|input| input.source().to_str().unwrap()).collect::<Vec<_>>(),
+        ["desk/rgb/1.png", "tea-box/rgb/1.png", "desk/rgb/0.png", "desk/rgb/0.png"].map(fixture)
+    );
 }
 
 fn pcd(points: &[(Vec3, [u8; 3])], rows: usize) -> String {
