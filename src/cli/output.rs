@@ -45,7 +45,7 @@ impl Output {
 
     /// Says something on stderr that is no warning.
     pub fn note(&self, text: impl Display) {
-        self.bar.suspend(|| eprintln!("{text}"));
+        self.bar.suspend(|| to_stderr(text));
     }
 
     /// Sets the progress bar.
@@ -55,14 +55,14 @@ impl Output {
     }
 
     pub fn warn(&self, text: impl Display) {
-        self.bar.suspend(|| eprintln!("warning: {text}"));
+        self.note(format_args!("warning: {text}"));
     }
 
     /// Reports an input that could not be read. The command goes on with the others, and fails in the end.
     pub fn or_report<T>(&self, outcome: Result<T, impl Display>) -> Option<T> {
         let report = |error| {
             self.failures.fetch_add(1, Ordering::Relaxed);
-            self.bar.suspend(|| eprintln!("error: {error}"));
+            self.note(format_args!("error: {error}"));
         };
         outcome.map_err(report).ok()
     }
@@ -111,6 +111,11 @@ impl Progress for Output {
     fn advance(&self, steps: usize) {
         self.bar.inc(steps as u64);
     }
+}
+
+/// `eprintln!` panics once the terminal or the pipe has closed, which would cut the work short.
+pub(super) fn to_stderr(text: impl Display) {
+    let _ = writeln!(io::stderr(), "{text}");
 }
 
 pub(super) fn table<const N: usize>(

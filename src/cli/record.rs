@@ -29,7 +29,7 @@ pub(super) fn run(context: &Context, Arguments { dir, frames, rig }: &Arguments)
     output.catch_signals()?;
     match frames {
         Some(frames) => output.begin("Recording", *frames as usize),
-        None => eprintln!("Recording from {}. Ctrl-C ends it.", camera.name()),
+        None => output.note(format_args!("Recording from {}. Ctrl-C ends it.", camera.name())),
     }
     let tally = Tally::default();
     let outcome = record(&mut *camera, dir, *frames, &tally, output);

@@ -5,6 +5,7 @@ use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
 use super::client::Daemon;
+use super::output::to_stderr;
 use super::rig::{Rig, RigFlags};
 use super::{Context, Usage};
 use crate::capture::{calibrate, jog};
@@ -158,7 +159,7 @@ fn directly(
 
 /// `answer` is told whether Enter came or the input ended. It is called until the move has begun to wait for it.
 fn ask_for_a_hand(degrees: f64, answer: impl Fn(bool) -> bool + Send + 'static) {
-    eprintln!("{}, then press Enter.", crate::turntable::ask_to_turn(degrees));
+    to_stderr(format_args!("{}, then press Enter.", crate::turntable::ask_to_turn(degrees)));
     std::thread::spawn(move || {
         let is_entered = std::io::stdin().lines().next().is_some();
         while !answer(is_entered) {

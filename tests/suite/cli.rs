@@ -3,7 +3,7 @@ use whatsit::formats::recording::write_frame;
 use whatsit::formats::{self, png};
 use whatsit::sim::{Scene, catalogue, show};
 
-use crate::bench::{Bench, copy_folder, fixture, names};
+use crate::bench::{Bench, Outcome, copy_folder, fixture, names};
 
 #[test]
 fn taught_objects_are_named_on_a_desk_and_the_stranger_is_not() {
@@ -125,6 +125,20 @@ fn a_twin_gets_a_warning_and_then_an_ambiguous_answer() {
     );
     let object = &bench.json(&["classify", &fixture("tea-box/rgb/0.png")])[0]["objects"][0];
     assert_eq!((&object["name"], &object["reason"]), (&json!(null), &json!("ambiguous")));
+}
+
+#[test]
+fn a_closed_stderr_changes_neither_the_result_nor_the_exit_code() {
+    let bench = Bench::new();
+    let run = |arguments: &[&str]| {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        Outcome::from(bench.command(arguments).stderr(writer).output().unwrap())
+    };
+    // It warns that nothing has been taught.
+    let answered = run(&["classify", &fixture("desk"), "--json"]);
+    assert_eq!((answered.code, answered.lines().len()), (Some(0), 2));
+    assert_eq!(run(&["classify", "absent"]).code, Some(1));
 }
 
 #[test]

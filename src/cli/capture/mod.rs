@@ -115,11 +115,11 @@ fn walk(
         })
     };
     let done = requests.iter().filter(|request| is_done(request)).count();
-    eprintln!(
+    output.note(format_args!(
         "{}: {done} of {} have a pass from this height.",
         path.display(),
         counted(requests.len(), "object")
-    );
+    ));
     for (number, request) in (1..).zip(&requests).filter(|(_, request)| !is_done(request)) {
         let side = request.side.as_ref().map(|side| format!(", resting on its {side}")).unwrap_or_default();
         // After a failure the user mends the cause and tries again, or skips it.
@@ -139,7 +139,7 @@ fn walk(
     }
     let left = requests.iter().filter(|request| !is_done(request)).count();
     match left {
-        0 => eprintln!("The list is done at this height. Move the camera and run it again for the next."),
+        0 => output.note("The list is done at this height. Move the camera and run it again for the next."),
         _ => output.warn(format_args!("{} skipped", counted(left, "object"))),
     }
     Ok(())

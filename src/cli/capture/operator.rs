@@ -61,12 +61,10 @@ impl<'a> Operator<'a> {
         if matches!(self.devices, Devices::Own { .. }) && self.rig.put_on_simulated_platter(name) {
             return Ok(true);
         }
-        eprintln!("{prompt}, then press Enter. s and Enter skips it.");
+        let output = &self.terminal.context.output;
+        output.note(format_args!("{prompt}, then press Enter. s and Enter skips it."));
         loop {
-            anyhow::ensure!(
-                !self.terminal.context.output.is_cancelled(),
-                "cancelled; the same command goes on from here"
-            );
+            anyhow::ensure!(!output.is_cancelled(), "cancelled; the same command goes on from here");
             match self.terminal.lines().recv_timeout(POLL) {
                 Ok(line) => return Ok(!["s", "skip"].contains(&line.trim().to_lowercase().as_str())),
                 Err(RecvTimeoutError::Disconnected) => {
