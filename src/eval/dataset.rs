@@ -77,9 +77,10 @@ impl Dataset {
         let mut views: Vec<(Label, ViewFiles)> =
             formats::scan(root)?.into_iter().filter_map(labelled).collect::<Result<_, _>>()?;
         views.sort_by(|(a, _), (b, _)| {
-            let by_name =
-                (a.category.cmp(&b.category)).then_with(|| natord::compare(&a.instance, &b.instance));
-            by_name.then((a.video, a.frame).cmp(&(b.video, b.frame)))
+            (a.category.cmp(&b.category))
+                .then_with(|| natord::compare(&a.instance, &b.instance))
+                // The natural order ignores spaces, and would mix the views of "mug 1" and "mug1".
+                .then_with(|| (&a.instance, a.video, a.frame).cmp(&(&b.instance, b.video, b.frame)))
         });
         // A copy could land on both sides of a split.
         if let Some(pair) = views.windows(2).find(|pair| pair[0].0 == pair[1].0) {
@@ -93,7 +94,9 @@ impl Dataset {
             category_of: Vec::new(),
             without_mask: 0,
         };
-        for video in views.chunk_by(|(a, _), (b, _)| (&a.instance, a.video) == (&b.instance, b.video)) {
+        let is_one_video =
+            |a: &Label, b: &Label| (&a.category, &a.instance, a.video) == (&b.category, &b.instance, b.video);
+        for video in views.chunk_by(|(a, _), (b, _)| is_one_video(a, b)) {
             let frames: Vec<u32> = video.iter().map(|(label, _)| label.frame).collect();
             let kept = video.iter().enumerate().filter(|&(index, _)| thinning.keeps(index, &frames));
             kept.for_each(|(_, (label, files))| dataset.add(label, files));
@@ -111,10 +114,11 @@ impl Dataset {
             return;
         }
         let category = label.category.as_deref().unwrap_or("(none)");
-        if self.categories.last().is_none_or(|last| last != category) {
+        let is_new_category = self.categories.last().is_none_or(|last| last != category);
+        if is_new_category {
             self.categories.push(category.into());
         }
-        if self.objects.last() != Some(&label.instance) {
+        if is_new_category || self.objects.last() != Some(&label.instance) {
             self.objects.push(label.instance.clone());
             self.category_of.push(self.categories.len() - 1);
         }

@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use serde_json::{Value, json};
+use whatsit::formats::washington::INTRINSICS;
 
 use crate::bench::{Bench, copy_folder, fixture};
 
@@ -259,6 +260,21 @@ fn a_view_without_its_mask_is_counted_and_a_broken_one_is_named() {
         outcome.stdout.contains("1 skipped for want of a mask; 1 unreadable")
             && outcome.stdout.contains("100.0")
     );
+}
+
+#[test]
+fn objects_stay_apart_if_only_a_space_or_their_category_tells_them_apart() {
+    let bench = simulated(3, 3, 9);
+    for (kind, (name, category)) in [("mug 1", "cups"), ("mug1", "cups"), ("mug1", "pots")].iter().enumerate()
+    {
+        let stem = |index: usize| format!("kind{kind}_1_{}_{}", [1, 2, 4][index % 3], index / 3 + 1);
+        let views: Value = (0..9).map(|index| (stem(index), json!({"intrinsics": INTRINSICS}))).collect();
+        let sidecar = json!({"name": name, "category": category, "views": views});
+        fs::write(bench.path(&format!("views/kind{kind}/kind{kind}_1/views.json")), sidecar.to_string())
+            .unwrap();
+    }
+    let outcome = bench.run(&words("--protocol leave-sequence-out"));
+    assert!(outcome.stdout.contains("Views: 27, objects: 3, categories: 2."), "{}", outcome.stderr);
 }
 
 #[test]
