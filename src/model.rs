@@ -1,7 +1,7 @@
 //! The DINOv2 weights on disk: where they are kept, and how they get there.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,7 +16,7 @@ use crate::progress::Progress;
 /// As Hugging Face knows it.
 pub const NAME: &str = "facebook/dinov2-small";
 const FILE: &str = "model.safetensors";
-const SIZE: u64 = 88_249_960;
+const SIZE_BYTES: u64 = 88_249_960;
 const SHA256: &str = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1";
 
 /// Why the model could not be fetched or loaded.
@@ -72,8 +72,8 @@ impl Settings {
         }
         let path = self.file();
         let bytes = fs::read(&path).map_err(at(&path))?;
-        let (digest, model) = rayon::join(|| Sha256::digest(&bytes), || Dino::new(&bytes));
-        if hex::encode(digest) != SHA256 {
+        let (is_sound, model) = rayon::join(|| is_genuine(&bytes), || Dino::new(&bytes));
+        if !is_sound {
             return Err(Error::Checksum(path.display().to_string()));
         }
         Ok(Some(model?))
@@ -108,20 +108,27 @@ impl Settings {
 
     fn install(&self, source: impl Read, origin: &str, progress: &dyn Progress) -> Result<(), Error> {
         fs::create_dir_all(&self.folder).map_err(at(&self.folder))?;
-        let mut file = crate::durable::draft_in(&self.folder).map_err(at(&self.folder))?;
-        let (mut source, mut hasher, mut buffer) = (source.take(SIZE + 1), Sha256::new(), vec![0; 1 << 16]);
-        progress.begin("Fetching the model", SIZE as usize);
-        while let count @ 1.. = source.read(&mut buffer).map_err(at(origin.as_ref()))? {
+        // A folder that takes no file should fail before the download.
+        tempfile::tempfile_in(&self.folder).map_err(at(&self.folder))?;
+        // It is gathered in memory, so that a download that is killed leaves no draft behind.
+        let (mut source, mut bytes) =
+            (source.take(SIZE_BYTES + 1), Vec::with_capacity(SIZE_BYTES as usize + 1));
+        progress.begin("Fetching the model", SIZE_BYTES as usize);
+        while let count @ 1.. =
+            source.by_ref().take(1 << 16).read_to_end(&mut bytes).map_err(at(origin.as_ref()))?
+        {
             if progress.is_cancelled() {
                 return Err(Error::Cancelled);
             }
-            hasher.update(&buffer[..count]);
-            file.write_all(&buffer[..count]).map_err(at(&self.folder))?;
             progress.advance(count);
         }
-        if hex::encode(hasher.finalize()) != SHA256 {
+        if !is_genuine(&bytes) {
             return Err(Error::Checksum(origin.into()));
         }
-        crate::durable::publish(file, &self.file()).map_err(at(&self.folder))
+        crate::durable::replace(&self.file(), &bytes).map_err(at(&self.folder))
     }
+}
+
+fn is_genuine(weights: &[u8]) -> bool {
+    hex::encode(Sha256::digest(weights)) == SHA256
 }
