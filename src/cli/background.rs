@@ -4,9 +4,13 @@ use clap::Subcommand;
 use serde_json::json;
 
 use super::Context;
+use super::inputs::LensFlags;
 use crate::formats;
 use crate::formats::recording::FrameFiles;
 use crate::segment::Background;
+
+/// The median of so many is steady enough.
+const FRAMES_USED: usize = 9;
 
 #[derive(Subcommand)]
 pub(super) enum Command {
@@ -14,6 +18,8 @@ pub(super) enum Command {
     Set {
         /// A recording, or one of its frames
         path: PathBuf,
+        #[command(flatten)]
+        lens: LensFlags,
     },
     /// Report everything again
     Clear,
@@ -21,10 +27,10 @@ pub(super) enum Command {
 
 pub(super) fn run(context: &Context, command: &Command) -> anyhow::Result<()> {
     let background = match command {
-        Command::Set { path } => {
-            let frames = formats::scan_frames(path)?
+        Command::Set { path, lens } => {
+            let frames = formats::scan_frames_with(path, &lens.lens())?
                 .iter()
-                .take(9)
+                .take(FRAMES_USED)
                 .map(FrameFiles::load)
                 .collect::<Result<Vec<_>, _>>()?;
             Background::of(&frames)

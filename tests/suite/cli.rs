@@ -270,6 +270,11 @@ fn a_background_and_a_workspace_each_narrow_what_is_reported() {
     bench.json(&["objects", "remove", "clutter"]);
     bench.json(&["background", "clear"]);
     assert_eq!(seen(), "?, blue mug");
+    std::fs::rename(bench.path("before/camera.json"), bench.path("lens.json")).unwrap();
+    bench.fails(&["background", "set", "before"], 1, &["--intrinsics"]);
+    bench.json(&["background", "set", "before", "--intrinsics", "lens.json"]);
+    assert_eq!(seen(), "blue mug");
+    bench.json(&["background", "clear"]);
     bench.configure("[segment.workspace]\nmin_m = [0.1, -1, 0]\nmax_m = [1, 1, 2]");
     assert_eq!(seen(), "?");
 }
