@@ -114,12 +114,12 @@ impl Settings {
         let (mut source, mut bytes) =
             (source.take(SIZE_BYTES + 1), Vec::with_capacity(SIZE_BYTES as usize + 1));
         progress.begin("Fetching the model", SIZE_BYTES as usize);
-        while let count @ 1.. =
-            source.by_ref().take(1 << 16).read_to_end(&mut bytes).map_err(at(origin.as_ref()))?
-        {
+        let mut buffer = vec![0; 1 << 16];
+        while let count @ 1.. = source.read(&mut buffer).map_err(at(origin.as_ref()))? {
             if progress.is_cancelled() {
                 return Err(Error::Cancelled);
             }
+            bytes.extend_from_slice(&buffer[..count]);
             progress.advance(count);
         }
         if !is_genuine(&bytes) {
