@@ -11,28 +11,52 @@ use crate::{camera, fleet, formats, history, http, model, pipeline, segment, tur
 /// Why a config file could not be used.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    /// It could not be read.
     #[error("{}: {cause}", path.display())]
-    Io { path: PathBuf, cause: std::io::Error },
+    Io {
+        /// The config file.
+        path: PathBuf,
+        /// What the system said.
+        cause: std::io::Error,
+    },
+    /// It is no TOML, or has an unknown key or a wrong value.
     #[error("{}: {cause}", path.display())]
-    Syntax { path: PathBuf, cause: String },
+    Syntax {
+        /// The config file.
+        path: PathBuf,
+        /// The line's number and the fault, without the line's text.
+        cause: String,
+    },
 }
 
-/// The config file. `config/whatsit.toml` explains every key.
+/// Every setting. What the file leaves out has its default.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
+    /// The data folder. `None` for the usual one; see [`Self::data_folder`].
     pub data: Option<PathBuf>,
+    /// How to recognise, unless `--method` says otherwise.
     #[serde(deserialize_with = "crate::any_case::keyword")]
     pub method: MethodName,
+    /// Where the daemon listens, and who may call it.
     pub server: http::Settings,
+    /// Where the camera is in a robot's frame, if one is to be told.
     pub robot: Option<pipeline::Robot>,
+    /// What is kept of sightings, and for review.
     pub history: history::Settings,
+    /// `None` for a station on its own.
     pub fleet: Option<fleet::Settings>,
+    /// Where frames come from.
     pub camera: camera::Settings,
+    /// Its controller and its gearing.
     pub turntable: turntable::Settings,
+    /// Whether DINOv2 is used, and where it is kept.
     pub model: model::Settings,
+    /// What counts as an object on the table.
     pub segment: segment::Settings,
+    /// For the method of that name.
     pub covariance: CovarianceSettings,
+    /// For `idl`, `idl-sparse`, `nic` and `eb-local`.
     pub distance: DistanceSettings,
 }
 
@@ -49,7 +73,7 @@ impl Config {
         }
     }
 
-    /// Reads and checks the file.
+    /// Reads and checks the file. Relative paths in it start at its folder.
     pub fn read(path: &Path) -> Result<Self, Error> {
         let bytes = std::fs::read(path).map_err(|cause| Error::Io { path: path.into(), cause })?;
         let text = formats::text(&bytes);

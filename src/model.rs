@@ -22,16 +22,31 @@ const SHA256: &str = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84
 /// Why the model could not be fetched or loaded.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    /// The weights could not be read or written.
     #[error("{}: {cause}", path.display())]
-    Io { path: PathBuf, cause: io::Error },
+    Io {
+        /// The file, the folder or the URL.
+        path: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// The hub did not answer, or refused.
     #[error("could not download {url}: {cause}")]
-    Download { url: String, cause: Box<ureq::Error> },
+    Download {
+        /// What was asked for.
+        url: String,
+        /// The status, or the fault of the connection.
+        cause: Box<ureq::Error>,
+    },
+    /// The file at this path or URL is not the expected one.
     #[error(
         "{0} is damaged or is not the {FILE} of {NAME}: its checksum is wrong; `whatsit model fetch` gets a sound copy"
     )]
     Checksum(String),
+    /// The file lacks what the network needs.
     #[error(transparent)]
     Weights(#[from] WeightsError),
+    /// Nothing was installed.
     #[error("the download was cancelled")]
     Cancelled,
 }
@@ -44,6 +59,7 @@ fn at(path: &Path) -> impl Fn(io::Error) -> Error {
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
+    /// If false, an installed model is left unused.
     pub enabled: bool,
     /// Holds `model.safetensors`.
     pub folder: PathBuf,
@@ -61,6 +77,7 @@ impl Settings {
         self.folder.join(FILE)
     }
 
+    /// Whether the file is there. Only [`Self::load`] checks it.
     pub fn is_installed(&self) -> bool {
         self.file().is_file()
     }

@@ -17,17 +17,18 @@ pub struct BadName(&'static str);
 pub struct Name(String);
 
 impl Name {
+    /// Trimmed, never empty, and in Unicode form NFC.
     pub fn as_str(&self) -> &str {
         &self.0
     }
 
     /// Another name, for when this one is taken.
-    pub fn with_suffix(&self, suffix: impl fmt::Display) -> Self {
+    pub(crate) fn with_suffix(&self, suffix: impl fmt::Display) -> Self {
         Self(format!("{} ({suffix})", self.0.chars().take(180).collect::<String>()))
     }
 
     /// For a file's name: lower-case ASCII letters and digits, with underscores between words. Names may share one.
-    pub fn slug(&self) -> String {
+    pub(crate) fn slug(&self) -> String {
         let plain = self.0.nfkd().filter(char::is_ascii).take(40).collect::<String>().to_lowercase();
         let words: Vec<&str> = plain
             .split(|letter: char| !letter.is_ascii_alphanumeric())

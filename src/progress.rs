@@ -5,8 +5,10 @@ pub trait Progress: Sync {
     /// A stage of `steps` steps begins.
     fn begin(&self, _stage: &str, _steps: usize) {}
 
+    /// So many more steps are done. Any thread may call it.
     fn advance(&self, _steps: usize) {}
 
+    /// Whether the work should stop as soon as it can.
     fn is_cancelled(&self) -> bool {
         false
     }

@@ -21,14 +21,24 @@ use crate::progress::Progress;
 /// Why an export failed.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    /// A view or a pass could not be read.
     #[error(transparent)]
     Library(#[from] library::Error),
+    /// The export could not be written.
     #[error("{}: {cause}", path.display())]
-    Io { path: PathBuf, cause: std::io::Error },
+    Io {
+        /// The file or the folder.
+        path: PathBuf,
+        /// What the system said.
+        cause: std::io::Error,
+    },
+    /// This folder already holds something.
     #[error("{} is not empty; name a new folder", .0.display())]
     Occupied(PathBuf),
+    /// Why no object could be written.
     #[error("there is nothing to export: {0}")]
     Nothing(String),
+    /// The caller has asked to stop.
     #[error("cancelled")]
     Cancelled,
 }
@@ -48,6 +58,7 @@ pub enum Format {
 /// How to export.
 #[derive(Clone, Copy)]
 pub struct Options {
+    /// The layout to write.
     pub format: Format,
     /// All but the object is black and has no depth.
     pub blank_background: bool,
@@ -56,10 +67,13 @@ pub struct Options {
 /// What was written of one object.
 #[derive(Debug, Serialize)]
 pub struct Entry {
+    /// As it was taught.
     pub name: String,
+    /// `None` if it has none.
     pub category: Option<String>,
     /// What the format calls it.
     pub label: String,
+    /// How many were written, which for BOP may not be all.
     pub views: usize,
     /// The camera's elevation in each pass.
     pub elevations_deg: Vec<f32>,
@@ -68,6 +82,7 @@ pub struct Entry {
 /// What an export wrote.
 #[derive(Debug, Default, Serialize)]
 pub struct Summary {
+    /// In the order in which they were given.
     pub objects: Vec<Entry>,
     /// What was left out, and why.
     pub warnings: Vec<String>,

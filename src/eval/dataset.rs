@@ -34,12 +34,16 @@ impl Thinning {
     }
 }
 
-/// One view. Its object is an index into [`Dataset::objects`].
+/// One view, and what it shows.
 #[derive(Clone, Debug)]
 pub struct Sample {
+    /// Read only when they are needed.
     pub files: ViewFiles,
+    /// An index into [`Dataset::objects`].
     pub object: usize,
+    /// Its number in the file's name.
     pub video: u32,
+    /// Its number in that video.
     pub frame: u32,
 }
 
@@ -47,16 +51,21 @@ pub struct Sample {
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Level {
+    /// One physical object.
     Instance,
+    /// A kind of object.
     Category,
 }
 
 /// Views in the Washington layout, not yet read.
 pub struct Dataset {
+    /// The folder that was opened.
     pub root: PathBuf,
     /// By category, object, video and frame.
     pub samples: Vec<Sample>,
+    /// Their names, in the order of `samples`.
     pub objects: Vec<String>,
+    /// Likewise. Objects without one are in `(none)`.
     pub categories: Vec<String>,
     /// For each object, an index into `categories`.
     pub category_of: Vec<usize>,
@@ -143,7 +152,7 @@ impl Dataset {
     }
 
     /// Cuts views that are in order into those of each object, or of each category.
-    pub fn grouped<'a>(&self, views: &'a [usize], level: Level) -> Vec<&'a [usize]> {
+    pub(super) fn grouped<'a>(&self, views: &'a [usize], level: Level) -> Vec<&'a [usize]> {
         views.chunk_by(|&a, &b| self.label(a, level) == self.label(b, level)).collect()
     }
 

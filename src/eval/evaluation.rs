@@ -18,12 +18,15 @@ use crate::progress::Progress;
 /// A protocol with its trials.
 #[derive(Clone, Debug, Serialize)]
 pub struct Experiment {
+    /// What the splits follow.
     pub protocol: Protocol,
+    /// One for each trial.
     pub splits: Vec<Split>,
 }
 
 /// A method with its settings.
 pub struct Contender {
+    /// What describes, trains and scores.
     pub method: Arc<dyn Method>,
     /// The same, if it learns distances.
     learned: Option<Learned>,
@@ -62,40 +65,54 @@ impl Contender {
 /// One method's figures under one protocol. Times are wall time.
 #[derive(Serialize)]
 pub struct Outcome {
+    /// How the views were divided.
     pub protocol: Protocol,
+    /// What the answers name.
     pub level: Level,
+    /// Its [`Method::variant`].
     pub method: &'static str,
+    /// The features that it used.
     pub cues: Cues,
+    /// The test views that are answered rightly.
     pub per_view: Figure,
+    /// The objects whose test views vote for the truth.
     pub by_vote: Figure,
+    /// Only under `open-set`.
     #[serde(flatten)]
     pub strangers: Option<Strangers>,
     /// The percentage of training views that `idl-sparse` keeps.
     pub views_kept: Option<Figure>,
     /// Each trial's λ, if the method has one.
     pub lambdas: Vec<f32>,
+    /// With the reading of the files.
     pub describe_ms_per_view: f64,
+    /// With any choice of λ.
     pub train_secs_per_trial: f64,
+    /// Scoring alone.
     pub test_ms_per_view: f64,
     /// What the paper that is being followed prints, for its own data.
     pub paper: Option<f64>,
+    /// In the order of the splits.
     #[serde(skip)]
     pub trials: Vec<Trial>,
 }
 
 /// The work on one dataset. Each kind of descriptor is computed once, whatever needs it.
 pub struct Evaluation<'a> {
-    pub dataset: &'a Dataset,
-    pub experiments: &'a [Experiment],
-    pub paper: Option<Paper>,
+    pub(super) dataset: &'a Dataset,
+    pub(super) experiments: &'a [Experiment],
+    pub(super) paper: Option<Paper>,
+    /// One for each call of [`Self::run`].
     pub outcomes: Vec<Outcome>,
+    /// Those of the studies so far.
     pub curves: Vec<Curve>,
     /// By the name of their kind.
-    pub descriptors: BTreeMap<&'static str, Arc<Descriptors>>,
+    pub(super) descriptors: BTreeMap<&'static str, Arc<Descriptors>>,
     progress: &'a dyn Progress,
 }
 
 impl<'a> Evaluation<'a> {
+    /// Nothing is read or run yet. With a `paper`, each outcome gets the figure that it prints.
     pub fn new(
         dataset: &'a Dataset,
         experiments: &'a [Experiment],

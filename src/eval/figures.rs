@@ -10,9 +10,11 @@ use super::Prediction;
 /// A percentage over the trials.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Figure {
+    /// From 0 to 100.
     pub mean: f64,
     /// The sample standard deviation, which a single trial does not have.
     pub deviation: Option<f64>,
+    /// Each trial's own percentage.
     pub trials: Vec<f64>,
 }
 
@@ -62,7 +64,9 @@ pub(super) fn by_vote(predictions: &[Prediction], object_of: impl Fn(usize) -> u
 /// How well a method tells strangers.
 #[derive(Clone, Debug, Serialize)]
 pub struct Strangers {
+    /// The views of untaught objects that get a name.
     pub strangers_named: Figure,
+    /// The views of taught objects that get their own.
     pub taught_named_right: Figure,
     /// The same under the lowest limit on the score that names no more than 5% of the test's strangers. That is a
     /// point on the ROC curve, and compares methods that have no limit of their own.

@@ -10,6 +10,7 @@ const FILE_NAME: &str = "testinstance_ids.txt";
 
 /// The splits that a file gives.
 pub struct HeldOut {
+    /// One for each trial, in the file's order.
     pub splits: Vec<Split>,
     /// The objects that it names and the dataset lacks, as a part of the full dataset would.
     pub absent: BTreeSet<String>,

@@ -34,7 +34,7 @@ impl Paper {
     }
 
     /// How its figures are counted, and on what.
-    pub fn basis(self) -> &'static str {
+    pub(super) fn basis(self) -> &'static str {
         match self {
             Self::Covariance => "by vote, on its own 300 objects in 51 categories",
             Self::Distance => "per view, on its own 159 objects in 31 categories",

@@ -34,7 +34,9 @@ impl fmt::Display for Protocol {
 /// One trial's views, as indices into [`Dataset::samples`], in order.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Split {
+    /// All that the method may learn or choose from.
     pub train: Vec<usize>,
+    /// None of these is in `train`.
     pub test: Vec<usize>,
     /// For whatever else the trial draws.
     #[serde(skip)]
@@ -204,7 +206,7 @@ impl Protocol {
     }
 
     /// A like split of a trial's training views alone, on which to choose a setting. `None` if they are too few.
-    pub fn validation(self, dataset: &Dataset, trial: &Split) -> Option<Split> {
+    pub(super) fn validation(self, dataset: &Dataset, trial: &Split) -> Option<Split> {
         let (pool, rng) = (Pool { dataset, views: &trial.train }, &mut Rng::with_seed(trial.seed));
         let test = match self {
             Self::LeaveInstanceOut => pool.one_object_a_category(rng),

@@ -28,9 +28,13 @@ pub enum Study {
 /// One line of a study's chart.
 #[derive(Clone, Debug, Serialize)]
 pub struct Curve {
+    /// The chart that it belongs in.
     pub study: Study,
+    /// How the views were divided.
     pub protocol: Protocol,
+    /// The method or the feature set, for the legend.
     pub name: &'static str,
+    /// From few categories, or few views kept, to many.
     pub points: Vec<Point>,
 }
 
@@ -39,8 +43,11 @@ pub struct Curve {
 pub struct Point {
     /// The number of categories, or the percentage of views kept.
     pub x: f64,
+    /// The λ that it was trained with.
     pub lambda: f32,
+    /// The test views that are answered rightly.
     pub per_view: Figure,
+    /// The objects whose test views vote for the truth.
     pub by_vote: Figure,
 }
 

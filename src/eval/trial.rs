@@ -13,6 +13,7 @@ use crate::progress::Progress;
 /// What a method made of one test view. Labels are indices into [`Dataset::names`].
 #[derive(Clone, Debug)]
 pub struct Prediction {
+    /// An index into [`Dataset::samples`].
     pub view: usize,
     /// `None` for a stranger.
     pub truth: Option<usize>,
@@ -29,12 +30,15 @@ pub struct Prediction {
 /// One method on one split.
 #[derive(Default)]
 pub struct Trial {
+    /// One for each test view that could be read.
     pub predictions: Vec<Prediction>,
+    /// Given or chosen. `None` unless the method learns distances.
     pub lambda: Option<f32>,
     /// The training views that `idl-sparse` has kept.
     pub key_views: Option<Vec<usize>>,
     /// With the choice of λ.
     pub train_secs: f64,
+    /// Wall time for all the test views.
     pub test_secs: f64,
 }
 

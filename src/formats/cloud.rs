@@ -10,9 +10,9 @@ use super::{Fault, Lens};
 use crate::frame::{Frame, Image, Intrinsics, Vec3};
 
 /// A 4K frame has 8.3 million.
-pub const MAX_POINTS: usize = 20_000_000;
+pub(super) const MAX_POINTS: usize = 20_000_000;
 /// For points that have no colour.
-pub const GREY: [u8; 3] = [128; 3];
+pub(super) const GREY: [u8; 3] = [128; 3];
 /// A point that is further from the axis than this many times its depth is outside any camera's view.
 const WIDEST_SLOPE: f32 = 1.5;
 const LONGEST_FOCAL_PX: f32 = 1400.0;

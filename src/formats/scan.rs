@@ -14,7 +14,9 @@ use super::{At, Error, Fault, Lens, pcd, ply, read};
 /// A frame or a view on disk, not yet read.
 #[derive(Clone, Debug)]
 pub enum Input {
+    /// A whole scene, or a cloud.
     Frame(FrameFiles),
+    /// One object, with its mask.
     View(ViewFiles),
 }
 

@@ -19,11 +19,11 @@ pub(super) const MASK: &str = "_maskcrop.png";
 pub(super) const LOCATION: &str = "_loc.txt";
 
 /// The name of a [`Sidecar`]'s file.
-pub const SIDECAR: &str = "views.json";
+pub(crate) const SIDECAR: &str = "views.json";
 
 /// What the layout cannot say of the views in one folder.
 #[derive(Serialize, Deserialize)]
-pub struct Sidecar {
+pub(crate) struct Sidecar {
     pub name: Name,
     pub category: Option<Name>,
     /// By the part of their files' names before `_crop.png`.
@@ -32,7 +32,7 @@ pub struct Sidecar {
 
 /// What the Washington layout cannot say of a view.
 #[derive(Serialize, Deserialize)]
-pub struct ViewRecord {
+pub(crate) struct ViewRecord {
     pub intrinsics: Intrinsics,
     /// Its angle, pose, time and device, for other programs.
     #[serde(default)]
@@ -59,13 +59,14 @@ pub fn encode(view: &View) -> [(&'static str, Vec<u8>); 4] {
 /// Where one view is.
 #[derive(Clone, Debug)]
 pub struct ViewFiles {
+    /// The colour file.
     pub rgb: PathBuf,
     pub(super) depth: Option<PathBuf>,
     pub(super) mask: Option<PathBuf>,
     pub(super) place: Place,
     /// `None` if the folder's [`Sidecar`] leaves it out.
     pub(super) intrinsics: Option<Intrinsics>,
-    /// What the file's name says, if it follows the dataset's pattern. A [`Sidecar`]'s names come first.
+    /// What the file's name says, if it follows the dataset's pattern. The names in a `views.json` come first.
     pub label: Option<Label>,
 }
 
@@ -79,11 +80,13 @@ pub(super) enum Place {
 /// The parts of `<category>_<n>_<video>_<frame>`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Label {
-    /// Only a [`Sidecar`] can say that there is none.
+    /// Only a `views.json` can say that there is none.
     pub category: Option<String>,
     /// `<category>_<n>`.
     pub instance: String,
+    /// In the dataset 1, 2 and 4, from the lowest camera to the highest.
     pub video: u32,
+    /// Its place in the video.
     pub frame: u32,
 }
 

@@ -16,7 +16,7 @@ use flags::{Choice, MethodFlags};
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("work").required(true).multiple(true))]
-pub struct Arguments {
+pub(super) struct Arguments {
     /// A folder of views in the Washington layout
     dataset: PathBuf,
     /// How to divide it; one or more, with commas
@@ -177,7 +177,7 @@ impl Arguments {
     }
 }
 
-pub fn run(Context { config, output }: &Context, arguments: &Arguments) -> anyhow::Result<()> {
+pub(super) fn run(Context { config, output }: &Context, arguments: &Arguments) -> anyhow::Result<()> {
     let choices = arguments.methods.choices(&arguments.usual_methods(Choice::of(config.method)))?;
     let recipe = arguments.methods.settings(config.recipe(), &choices)?;
     arguments.check(&choices)?;

@@ -5,7 +5,9 @@ use crate::methods::Cues;
 
 /// Cells of text, for a terminal or a page.
 pub struct Table {
+    /// A title for each column.
     pub header: Vec<&'static str>,
+    /// Each as long as the header.
     pub rows: Vec<Vec<String>>,
 }
 
@@ -27,7 +29,7 @@ impl Table {
 
 impl Outcome {
     /// The method, with its cues unless they are the usual ones.
-    pub fn title(&self) -> String {
+    pub(super) fn title(&self) -> String {
         match self.cues {
             Cues::Both => self.method.into(),
             cues => format!("{} ({})", self.method, super::keyword(cues)),
@@ -37,7 +39,7 @@ impl Outcome {
 
 impl Curve {
     /// What a point's `x` is.
-    pub fn axis(&self) -> &'static str {
+    pub(super) fn axis(&self) -> &'static str {
         if self.study == Study::ViewsKept { "Views kept, %" } else { "Categories" }
     }
 }
