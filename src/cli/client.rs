@@ -63,7 +63,7 @@ impl Daemon {
         if is_success {
             return Ok(body);
         }
-        let problem: Value = serde_json::from_reader(body)?;
+        let problem: Value = serde_json::from_reader(body).unwrap_or_default();
         anyhow::bail!("{}", problem["detail"].as_str().unwrap_or("the daemon refused"))
     }
 

@@ -25,6 +25,28 @@ pub(super) struct Arguments {
     daemon: DaemonFlags,
 }
 
+/// The show's own time, which stands still while the turntable is in use.
+#[derive(Default)]
+struct ShowClock {
+    show_secs: f32,
+    last_secs: f32,
+    held_until_secs: f32,
+}
+
+impl ShowClock {
+    /// The show's time when the camera's is `secs`.
+    fn advance(&mut self, secs: f32, is_turning: bool) -> f32 {
+        if is_turning {
+            self.held_until_secs = secs + HOLD_SECS;
+        }
+        if secs > self.held_until_secs {
+            self.show_secs += secs - self.last_secs;
+        }
+        self.last_secs = secs;
+        self.show_secs
+    }
+}
+
 /// The library is a temporary one unless `--data` names a folder.
 pub(super) fn run(
     context: &Context,
@@ -48,16 +70,13 @@ pub(super) fn run(
     Library::load(&store, context.recipe(&daemon.method).method()?, output)?;
     output.end_stage();
     tracing::info!("taught {} objects; the {STRANGER} is a stranger", models.len());
-    let (angle, clock, stranger) = (Angle::default(), Mutex::new([0.0; 3]), catalogue::any(STRANGER));
+    let (angle, clock, stranger) =
+        (Angle::default(), Mutex::new(ShowClock::default()), catalogue::any(STRANGER));
     let drive = Arc::new(simulated_drive(&angle, 60.0)?);
     let watched = drive.clone();
     let camera = Simulated::new(move |secs| {
-        let [show_secs, last_secs, held_until_secs] = &mut *clock.lock();
-        if watched.status().state == State::Moving {
-            *held_until_secs = secs + HOLD_SECS;
-        }
-        *show_secs += (secs - std::mem::replace(last_secs, secs)) * f32::from(secs > *held_until_secs);
-        show::with_guest(&stranger, *show_secs, angle.degrees() as f32)
+        let show_secs = clock.lock().advance(secs, watched.status().state == State::Moving);
+        show::with_guest(&stranger, show_secs, angle.degrees() as f32)
     });
     // Simulated objects have no place in a shared library.
     serve(context, daemon, store, Box::new(camera), Some(drive), None, listener)

@@ -37,7 +37,9 @@ pub(super) fn run(context: &Context) -> anyhow::Result<()> {
             state(driver.clone().err().as_slice()),
         ]);
     }
-    let drivers = drivers.map(|(kind, driver)| json!({"kind": kind, "path": driver.as_ref().ok(), "obstacles": driver.as_ref().err().as_slice()}));
+    let drivers = drivers.map(|(kind, driver)| {
+        json!({"kind": kind, "path": driver.as_ref().ok(), "obstacles": driver.as_ref().err().as_slice()})
+    });
     let report = json!({"cameras": cameras, "serial_ports": ports, "drivers": drivers});
     Ok(context.output.either(&report, table(["DEVICE", "WHERE", "SERIAL", "STATE"], rows))?)
 }

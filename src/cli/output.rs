@@ -58,13 +58,15 @@ impl Output {
         self.note(format_args!("warning: {text}"));
     }
 
-    /// Reports an input that could not be read. The command goes on with the others, and fails in the end.
+    /// Reports an input that could not be used. The command goes on with the others, and fails in the end.
+    pub fn report(&self, error: impl Display) {
+        self.failures.fetch_add(1, Ordering::Relaxed);
+        self.note(format_args!("error: {error}"));
+    }
+
+    /// The value, or else [`Self::report`].
     pub fn or_report<T>(&self, outcome: Result<T, impl Display>) -> Option<T> {
-        let report = |error| {
-            self.failures.fetch_add(1, Ordering::Relaxed);
-            self.note(format_args!("error: {error}"));
-        };
-        outcome.map_err(report).ok()
+        outcome.map_err(|error| self.report(error)).ok()
     }
 
     /// From now on Ctrl-C and the like only cancel the work, so that it can stop a motor or finish its files.

@@ -85,7 +85,7 @@ pub(super) fn run(context: &Context, arguments: &Arguments) -> anyhow::Result<()
             output.warn(format_args!("{source} is left out: {reason}"))
         });
         if views.is_empty() {
-            output.or_report(Err::<(), _>(format!("there is no view of {:?} to teach", name.as_str())));
+            output.report(format_args!("there is no view of {:?} to teach", name.as_str()));
             continue;
         }
         if let Some(other) = store.find(name.as_str()).ok().filter(|other| other.name != name) {

@@ -104,7 +104,11 @@ fn write_scene(export: &Export, id: usize, shots: &[Posed], middle_m: Vec3) -> R
             let depth_scale = (f64::from(depth_unit_m) * 1e9).round() / 1e6;
             if (id, image) == (1, 0) {
                 let [width, height] = mask.size();
-                export.write_json("camera.json", &json!({"fx": fx, "fy": fy, "cx": cx, "cy": cy, "depth_scale": depth_scale, "width": width, "height": height}))?;
+                let camera = json!({
+                    "fx": fx, "fy": fy, "cx": cx, "cy": cy, "depth_scale": depth_scale,
+                    "width": width, "height": height,
+                });
+                export.write_json("camera.json", &camera)?;
             }
             let rotation = camera_from_object.rotation.to_rotation_matrix().into_inner().transpose();
             let translation_mm = camera_from_object.transform_point(&middle_m.into()).coords * MM_A_METRE;
@@ -113,7 +117,8 @@ fn write_scene(export: &Export, id: usize, shots: &[Posed], middle_m: Vec3) -> R
                 json!({"cam_K": [fx, 0.0, cx, 0.0, fy, cy, 0.0, 0.0, 1.0], "depth_scale": depth_scale}),
                 json!([{"obj_id": id, "cam_R_m2c": rotation.as_slice(), "cam_t_m2c": translation_mm.as_slice()}]),
                 json!([{
-                    "bbox_obj": bbox, "bbox_visib": bbox, "px_count_all": pixels, "px_count_visib": pixels, "visib_fract": 1.0,
+                    "bbox_obj": bbox, "bbox_visib": bbox,
+                    "px_count_all": pixels, "px_count_visib": pixels, "visib_fract": 1.0,
                     "px_count_valid": mask.set_pixels().filter(|&at| frame.depth()[at] != 0).count(),
                 }]),
             ])

@@ -31,7 +31,8 @@ pub(super) fn write(export: &Export, subjects: &[Subject]) -> Result<Summary, Er
             Ok((
                 json!({"id": id, "file_name": file_name, "width": rgb.width(), "height": rgb.height()}),
                 json!({
-                    "id": id, "image_id": id, "category_id": category, "iscrowd": 0, "bbox": mask.bounds(), "area": mask.count(),
+                    "id": id, "image_id": id, "category_id": category, "iscrowd": 0,
+                    "bbox": mask.bounds(), "area": mask.count(),
                     "segmentation": {"size": [mask.height(), mask.width()], "counts": run_lengths(&mask)},
                 }),
             ))
@@ -42,12 +43,16 @@ pub(super) fn write(export: &Export, subjects: &[Subject]) -> Result<Summary, Er
             images.push(image);
             annotations.push(annotation);
         }
-        categories.push(json!({"id": category, "name": object.name, "supercategory": object.category.as_ref().unwrap_or(&object.name)}));
+        let supercategory = object.category.as_ref().unwrap_or(&object.name);
+        categories.push(json!({"id": category, "name": object.name, "supercategory": supercategory}));
         summary.objects.push(subject.entry(category.to_string(), object.views.len()));
         export.progress.advance(1);
     }
     let info = json!({"description": "Objects on a turntable, with masks from a depth camera"});
-    export.write_json("annotations.json", &json!({"info": info, "licenses": [], "images": images, "annotations": annotations, "categories": categories}))?;
+    let everything = json!({
+        "info": info, "licenses": [], "images": images, "annotations": annotations, "categories": categories,
+    });
+    export.write_json("annotations.json", &everything)?;
     Ok(summary)
 }
 

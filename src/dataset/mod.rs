@@ -165,10 +165,16 @@ impl Export<'_> {
     }
 
     fn blanked<T: Copy + Default>(&self, image: &Image<T>, mask: &Mask) -> Image<T> {
-        let is_kept = |at| mask[at] || !self.options.blank_background;
-        Image::from_fn(image.width(), image.height(), |x, y| {
-            if is_kept((x, y)) { image[(x, y)] } else { T::default() }
-        })
+        if !self.options.blank_background {
+            return image.clone();
+        }
+        Image::from_fn(
+            image.width(),
+            image.height(),
+            |x, y| {
+                if mask[(x, y)] { image[(x, y)] } else { T::default() }
+            },
+        )
     }
 }
 

@@ -112,17 +112,18 @@ impl Arguments {
     fn check(&self, choices: &[Choice]) -> Result<(), Usage> {
         let protocols = self.protocols();
         let has_categories = protocols.iter().any(|(protocol, _)| protocol.level() == Level::Category);
-        Err(Usage(String::from(match () {
-            () if self.splits.is_some() && !has_categories => "--splits is for --protocol leave-instance-out",
-            () if self.study.contains(&Study::Categories) && !has_categories => {
-                "--study categories needs --protocol leave-instance-out"
-            }
-            () if self.study.contains(&Study::Cues) && choices == [Choice::Fused] => {
-                "--study cues is for the papers' methods; name one with --method"
-            }
-            () if self.report.is_some() && protocols.is_empty() => "--report needs a --protocol or a --paper",
-            () => return Ok(()),
-        })))
+        let fault = if self.splits.is_some() && !has_categories {
+            "--splits is for --protocol leave-instance-out"
+        } else if self.study.contains(&Study::Categories) && !has_categories {
+            "--study categories needs --protocol leave-instance-out"
+        } else if self.study.contains(&Study::Cues) && choices == [Choice::Fused] {
+            "--study cues is for the papers' methods; name one with --method"
+        } else if self.report.is_some() && protocols.is_empty() {
+            "--report needs a --protocol or a --paper"
+        } else {
+            return Ok(());
+        };
+        Err(Usage(fault.into()))
     }
 
     fn experiment(
@@ -201,7 +202,7 @@ pub(super) fn run(Context { config, output }: &Context, arguments: &Arguments) -
 
     let mut evaluation = Evaluation::new(&dataset, &experiments, arguments.paper, output);
     contenders.iter().for_each(|contender| _ = evaluation.describe(&*contender.method));
-    evaluation.unreadable().into_iter().for_each(|error| _ = output.or_report(Err::<(), _>(error)));
+    evaluation.unreadable().into_iter().for_each(|error| output.report(error));
     for experiment in &experiments {
         contenders.iter().for_each(|contender| evaluation.run(experiment, contender));
         if arguments.wants(Study::Categories, Paper::Covariance, experiment.protocol)
