@@ -56,6 +56,10 @@ impl<T: Real> Cell<T> {
         self.0.as_ref()[lane].into()
     }
 
+    pub(super) fn sum(&self) -> f64 {
+        (0..T::LANES).map(|lane| self.lane(lane)).sum()
+    }
+
     #[inline(always)]
     pub(super) fn set_lane(&mut self, lane: usize, value: f32) {
         self.0.as_mut()[lane] = value.into();

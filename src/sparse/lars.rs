@@ -30,6 +30,23 @@ fn correlate<T: Real, S: Simd>(
     sums
 }
 
+/// The share of `vector`, at most 1, whose correlation with every atom is within λ.
+#[inline(always)]
+fn feasible_share<T: Real, S: Simd>(
+    simd: S,
+    dictionary: &Dictionary,
+    vector: &[Cell<T>],
+    lambda: Lanes<T, S>,
+) -> Lanes<T, S> {
+    let mut largest = lambda;
+    for block in dictionary.blocks() {
+        for correlation in correlate(simd, block, vector) {
+            largest = largest.max(correlation.abs());
+        }
+    }
+    lambda / largest
+}
+
 /// A place in the active set. In lanes where it is free, its sign, coefficients and dual vector are zero.
 #[derive(Clone, Copy, Default)]
 struct Slot<T: Real> {
@@ -123,8 +140,14 @@ impl<T: Real> Lars<T> {
         })
     }
 
-    /// Follows the path down to `lambda` and returns true. It gives up, and returns false, after `most_steps`
-    /// or once `lower` adds up to more than `ceiling`.
+    /// Sets `lower` to what the path's first step would give, for half the work.
+    #[simd]
+    pub(super) fn estimate<S: Simd>(&mut self, simd: S, dictionary: &Dictionary, lambda: f32) {
+        let share = feasible_share(simd, dictionary, &self.signal, splat::<T, S>(simd, lambda));
+        self.lower.set((share - share * share * T::from(0.5)) * dot(simd, &self.signal, &self.signal));
+    }
+
+    /// Follows the path down to `lambda`. It gives up, and returns false, once `lower` adds up to more than `ceiling`.
     #[simd]
     pub(super) fn solve<S: Simd>(
         &mut self,
@@ -132,7 +155,6 @@ impl<T: Real> Lars<T> {
         dictionary: &Dictionary,
         lambda: f32,
         ceiling: f64,
-        most_steps: usize,
     ) -> bool {
         let (zero, one) = (splat::<T, S>(simd, 0.0), splat::<T, S>(simd, 1.0));
         let lambda = splat::<T, S>(simd, lambda);
@@ -143,7 +165,8 @@ impl<T: Real> Lars<T> {
         let mut stride = Stride { residual: one, direction: zero };
         let mut last_penalty = splat::<T, S>(simd, 1e30);
         self.lower.set(zero);
-        for step in 1.. {
+        // Far more than any path takes; it only ends a cycle that rounding has caused.
+        for _ in 0..50 + 12 * dictionary.dimension.min(dictionary.atom_count) {
             let join = self.next_to_join(simd, dictionary, &stride, [lambda, allowed]);
             let leave = self.next_to_leave(simd, lambda);
             let penalty = join.penalty.max(leave.penalty).max(lambda);
@@ -153,12 +176,12 @@ impl<T: Real> Lars<T> {
             let lower =
                 on_path.select(self.dual_objective(simd, lambda / penalty, lambda), self.lower.get(simd));
             self.lower.set(lower);
-            let moving = penalty.simd_gt(lambda);
+            let moving = penalty.simd_gt(lambda) & !self.is_lost(simd);
             if !moving.any_true() {
-                return true;
-            }
-            if step >= most_steps || lower.reduce_sum().into() > ceiling {
                 break;
+            }
+            if lower.reduce_sum().into() > ceiling {
+                return false;
             }
             let leaving = moving & leave.penalty.simd_gt(join.penalty);
             let joining = moving & !leaving;
@@ -172,7 +195,7 @@ impl<T: Real> Lars<T> {
             self.vacate(simd, leaving & sound, leave.which);
             self.occupy(simd, joining & sound, [join.which, sign], &stride, per_change_sq);
         }
-        false
+        true
     }
 
     /// Sets `upper` and `drift`, and makes `lower` a bound that trusts none of the path's running sums.
@@ -187,13 +210,7 @@ impl<T: Real> Lars<T> {
             slot.beta.set(slot.beta.get(simd) + dot(simd, dual, &self.change));
         }
         self.measure_drift(simd, lambda);
-        let mut largest = lambda;
-        for block in dictionary.blocks() {
-            for correlation in correlate(simd, block, &self.pivot) {
-                largest = largest.max(correlation.abs());
-            }
-        }
-        let shrink = lambda / largest;
+        let shrink = feasible_share(simd, dictionary, &self.pivot, lambda);
         self.lower.set(self.dual_objective(simd, shrink, shrink * lambda));
     }
 
@@ -226,6 +243,13 @@ impl<T: Real> Lars<T> {
         self.slots.clear();
         self.active.clear();
         self.dual.clear();
+    }
+
+    /// The lanes with more active atoms than can be independent. Rounding has spoilt their dual basis for good.
+    #[inline(always)]
+    fn is_lost<S: Simd>(&self, simd: S) -> Mask<T, S> {
+        let zero = splat::<T, S>(simd, 0.0);
+        !self.slots.get(self.signal.len()).map_or(zero, |extra| extra.sign.get(simd)).simd_eq(zero)
     }
 
     /// x·θ − ½‖θ‖² at θ = `of_residual`·r + `of_direction`·u: a bound on the loss while ‖Dᵀθ‖∞ ≤ λ.

@@ -54,14 +54,14 @@ impl Lasso {
         self.solve(dictionary, signals, ceiling * count, |_, loss, _| total += loss).then_some(total / count)
     }
 
-    /// A quick lower bound on the mean loss, from the first `steps` of the path.
-    pub(super) fn mean_loss_bound(&mut self, dictionary: &Dictionary, signals: &[f32], steps: usize) -> f64 {
+    /// A quick lower bound on the mean loss.
+    pub(super) fn mean_loss_bound(&mut self, dictionary: &Dictionary, signals: &[f32]) -> f64 {
         let n = dictionary.dimension;
         let mut total = 0.0;
         for batch in signals.chunks(n * f32::LANES) {
             self.single.load(n, batch.chunks_exact(n));
-            dispatch!(simd::level(), simd => self.single.solve(simd, dictionary, self.lambda, f64::INFINITY, steps));
-            total += (0..f32::LANES).map(|lane| self.single.lower.lane(lane)).sum::<f64>();
+            dispatch!(simd::level(), simd => self.single.estimate(simd, dictionary, self.lambda));
+            total += self.single.lower.sum();
         }
         total / (signals.len() / n) as f64
     }
@@ -110,13 +110,11 @@ impl Lasso {
 
 /// Solves and certifies the loaded signals, unless their losses add up to more than `ceiling`.
 fn run<T: Real>(lars: &mut Lars<T>, dictionary: &Dictionary, lambda: f32, ceiling: f64) -> bool {
-    // Far more than any path takes; it only ends a cycle that rounding has caused.
-    let most_steps = 50 + 12 * dictionary.dimension.min(dictionary.atom_count);
-    let finished =
-        dispatch!(simd::level(), simd => lars.solve(simd, dictionary, lambda, ceiling, most_steps));
-    if !finished && (0..T::LANES).map(|lane| lars.lower.lane(lane)).sum::<f64>() > ceiling {
+    if !dispatch!(simd::level(), simd => lars.solve(simd, dictionary, lambda, ceiling)) {
         return false;
     }
     dispatch!(simd::level(), simd => lars.certify(simd, dictionary, lambda));
-    true
+    // A lane that rounding led off the path has had no bound since, and gets one only here.
+    let is_ruled_out = lars.lower.sum() > ceiling;
+    !is_ruled_out
 }

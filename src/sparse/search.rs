@@ -19,7 +19,7 @@ pub fn lowest_losses(
     let mut queue: Vec<(usize, f64)> = dictionaries
         .par_iter()
         .with_min_len(16)
-        .map_init(|| Lasso::new(lambda), |lasso, dictionary| lasso.mean_loss_bound(dictionary, signals, 1))
+        .map_init(|| Lasso::new(lambda), |lasso, dictionary| lasso.mean_loss_bound(dictionary, signals))
         .enumerate()
         .collect();
     queue.sort_by(|a, b| a.1.total_cmp(&b.1));
