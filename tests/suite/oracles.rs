@@ -4,6 +4,7 @@
 use whatsit::describe::{Dino, Portrait, dense_sift, spin_images, surface_points};
 use whatsit::frame::{Image, Rect, Vec3};
 use whatsit::methods::{Covariance, Trained};
+use whatsit::sim::{catalogue, show};
 use whatsit::sparse::{Dictionary, Hinge, Lasso, Side, learn, lowest_losses};
 
 use crate::bench::{first_frame, fixture, installed_model};
@@ -128,7 +129,22 @@ fn embeddings_agree_with_pytorch() {
     let frame = first_frame("blue-mug");
     let view = frame.cut(&frame.depth().map(|_| 1), 1, Rect { x, y, width, height }).unwrap();
     let ours = model.embed(&Portrait::of(&view, Dino::SIDE_PX).on_grey());
-    let [ours, theirs] = [ours, oracle("torch.embedding").values().to_vec()]
-        .map(|vector| nalgebra::DVector::from(vector).normalize());
-    assert!(ours.dot(&theirs) > 0.99, "cosine {}", ours.dot(&theirs));
+    let cosine = cosine(ours, oracle("torch.embedding").values().to_vec());
+    assert!(cosine > 0.99, "cosine {cosine}");
+}
+
+#[test]
+#[ignore = "needs the model"]
+fn leaving_out_blank_patches_hardly_changes_an_embedding() {
+    let model = Dino::new(&std::fs::read(installed_model().join("model.safetensors")).unwrap()).unwrap();
+    for object in catalogue::objects() {
+        let picture = Portrait::of(&show::true_views(&object, 1)[0], Dino::SIDE_PX).on_grey();
+        let with_none_blank = picture.map(|pixel| pixel.map(|value| value + 1e-5));
+        let cosine = cosine(model.embed(&picture), model.embed(&with_none_blank));
+        assert!(cosine > 0.99, "{}: cosine {cosine}", object.name);
+    }
+}
+
+fn cosine(a: Vec<f32>, b: Vec<f32>) -> f32 {
+    nalgebra::DVector::from(a).normalize().dot(&nalgebra::DVector::from(b).normalize())
 }
