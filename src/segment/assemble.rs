@@ -38,6 +38,7 @@ pub(super) fn objects(mut regions: Regions, relief: &Relief, grid: &Grid, stage:
         assembly.apply(Assembly::host_of_floor);
         assembly.apply(Assembly::host_of_facet);
         assembly.apply(Assembly::host_of_fragment);
+        assembly.apply(Assembly::host_of_handle);
         assembly.apply(Assembly::host_of_limb);
     }
     assembly.part_twins();
@@ -182,6 +183,16 @@ impl Assembly<'_> {
         bodies
             .max_by_key(|(.., border)| (border.touching + border.smooth, border.length))
             .map(|(host, ..)| host)
+    }
+
+    /// Noise can open the crease around a handle, which then takes a piece of the wall along and looks solid.
+    /// The wall runs on smoothly from there, and the handle stays below its rim.
+    fn host_of_handle(&self, part: usize) -> Option<usize> {
+        let handle = &self.shapes[part];
+        let (host, body, border) = self.neighbours(part).max_by_key(|(.., border)| border.smooth)?;
+        let is_small =
+            handle.area_m2 < 0.003 && 2.0 * handle.area_m2 < body.area_m2 && handle.top_m < body.top_m;
+        (is_small && border.smooth >= 4 && 5 * border.smooth > border.touching).then_some(host)
     }
 
     /// A piece of a face has no thickness. It goes with the neighbour that it most nearly runs on into.

@@ -164,3 +164,11 @@ fn a_hand_in_the_air_is_no_object() {
     let hand = Part::new(Solid::ellipsoid([0.09, 0.16, 0.03]).moved([0.15, 0.0, 0.18]), red());
     finds_all(&Scene::table().with(&object("tea box"), [-0.1, 0.0, 0.0], 0.0).with_furniture(hand), 0.9);
 }
+
+#[test]
+fn a_mug_seldom_loses_its_handle_to_noise() {
+    let scene = show::turntable(&object("cereal box"), [0.0; 2], 45.0, 0.0);
+    let is_split = |&seed: &u64| Segmenter::default().segment(&scene.shoot(seed).frame).segments.len() != 6;
+    let split = (1000..1100).filter(is_split).count();
+    assert!(split < 8, "{split} of 100 frames");
+}
