@@ -7,6 +7,7 @@ use fearless_simd_macros::simd;
 
 use super::filter::{Blur, filtered, sobel_x, sobel_y};
 use super::scatter::Scatter;
+use super::tally::{Axis, root_shares, tally};
 use super::{MIN_POINTS, Portrait};
 use crate::frame::{Image, View};
 use crate::simd;
@@ -35,9 +36,13 @@ pub struct Appearance {
 }
 
 impl Appearance {
+    /// The length of [`Self::covariance`].
     pub const COVARIANCE_LENGTH: usize = FEATURES * (FEATURES + 1) / 2;
+    /// The length of [`Self::colour`].
     pub const COLOUR_LENGTH: usize = 8 * 8 * 3;
+    /// The length of [`Self::texture`].
     pub const TEXTURE_LENGTH: usize = 7 * 7 + 6 * 5;
+    /// The length of [`Self::edges`], and of [`Self::outline`].
     pub const EDGES_LENGTH: usize = 4 * 4 * 8;
 
     /// `None` if the object is too thin to fill [`MIN_POINTS`] pixels of its portrait.
@@ -180,50 +185,6 @@ fn outline(cover: &Image<f32>) -> Vec<f32> {
 fn tally_edge(histogram: &mut [f32], at: usize, turns: f32, weight: f32) {
     let [x, y] = place(at).map(|along| Axis::between(along, 0.125, 0.875, 4));
     tally(histogram, [y, x, Axis::around(turns, 8)], weight);
-}
-
-/// A value shared between the two nearest bins along one axis of a histogram.
-#[derive(Clone, Copy)]
-struct Axis {
-    count: usize,
-    bins: [usize; 2],
-    second_share: f32,
-}
-
-impl Axis {
-    #[inline(always)]
-    fn between(value: f32, first: f32, last: f32, count: usize) -> Self {
-        let position = ((value - first) / (last - first)).clamp(0.0, 0.9999) * (count - 1) as f32;
-        let bin = position as u32 as usize;
-        Self { count, bins: [bin, bin + 1], second_share: position - bin as f32 }
-    }
-
-    /// `turns` is from -1 to 1.
-    #[inline(always)]
-    fn around(turns: f32, count: usize) -> Self {
-        let position = (turns + 2.0) * count as f32;
-        let bin = position as u32 as usize;
-        Self { count, bins: [bin % count, (bin + 1) % count], second_share: position - bin as f32 }
-    }
-}
-
-#[inline(always)]
-fn tally<const N: usize>(histogram: &mut [f32], axes: [Axis; N], weight: f32) {
-    for corner in 0..1 << N {
-        let (mut index, mut share) = (0, weight);
-        for (bit, axis) in axes.iter().enumerate() {
-            let is_second = corner >> bit & 1 == 1;
-            index = index * axis.count + axis.bins[usize::from(is_second)];
-            share *= if is_second { axis.second_share } else { 1.0 - axis.second_share };
-        }
-        histogram[index] += share;
-    }
-}
-
-fn root_shares(mut histogram: Vec<f32>) -> Vec<f32> {
-    let total = histogram.iter().sum::<f32>() + 1e-3;
-    histogram.iter_mut().for_each(|bin| *bin = (*bin / total).sqrt());
-    histogram
 }
 
 /// Scaled so that distances are those between the whole matrices.

@@ -4,9 +4,9 @@ use fearless_simd::dispatch;
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use super::SurfacePoint;
 use super::filter::{Blur, sobel_x, sobel_y};
 use super::scatter::{Covariance, Scatter};
+use super::{SurfacePoint, luma};
 use crate::frame::{Image, View};
 use crate::simd;
 
@@ -62,9 +62,8 @@ fn visual_scatter<S: Simd, const N: usize>(
     features: &impl Fn((usize, usize), [f32; VISUAL_FEATURES]) -> Option<[f32; N]>,
 ) -> Scatter<N> {
     let unit_m = view.intrinsics().depth_unit_m;
-    let luma =
-        |[r, g, b]: [u8; 3]| (0.299 * f32::from(r) + 0.587 * f32::from(g) + 0.114 * f32::from(b)) / 255.0;
-    let grey = Blur::<5>::gaussian(3.0, &bordered(view, |_, _| 1.0)).of(&bordered(view, |rgb, _| luma(rgb)));
+    let grey = bordered(view, |rgb, _| luma(rgb.map(f32::from)) / 255.0);
+    let grey = Blur::<5>::gaussian(3.0, &bordered(view, |_, _| 1.0)).of(&grey);
     let has_depth = bordered(view, |_, depth| f32::from(depth != 0));
     let depth =
         Blur::<5>::gaussian(3.0, &has_depth).of(&bordered(view, |_, depth| f32::from(depth) * unit_m));

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use super::emk::MatchKernel;
 use super::histograms::{COLOUR_LENGTHS, TEXTONS, cell_shares, colour_histograms, quarter, texton_histogram};
 use super::{
-    DenseSift, MIN_POINTS, Portrait, SIFT_LENGTH, SPIN_LENGTH, dense_sift, spin_images, surface_points,
+    DenseSift, MIN_POINTS, Portrait, SIFT_LENGTH, SPIN_LENGTH, dense_sift, luma, spin_images, surface_points,
 };
 use crate::frame::{Image, OrientedBox, Vec3, View};
 
@@ -14,6 +14,7 @@ use crate::frame::{Image, OrientedBox, Vec3, View};
 pub const SHAPE_CUES: usize = CELLS + 3;
 /// Those, SIFT of the whole and its quarters, six colour histograms and the textons.
 pub const FEATURES: usize = SHAPE_CUES + SIFT_REGIONS + COLOUR_LENGTHS.len() + 1;
+/// The length of a descriptor that holds them all.
 pub const FEATURES_LENGTH: usize = STARTS[FEATURES];
 
 const CELLS: usize = 27;
@@ -70,6 +71,7 @@ pub fn features(view: &View) -> Option<Vec<f32>> {
 pub struct SpinPoints {
     /// The points that get one, each with its normal.
     pub about: Vec<(Vec3, Vec3)>,
+    /// The points that are counted in them.
     pub support: Vec<Vec3>,
 }
 
@@ -126,7 +128,7 @@ pub fn sift_picture(view: &View) -> Image<f32> {
 }
 
 fn lightness(portrait: &Portrait) -> Image<f32> {
-    portrait.on_grey().map(|[r, g, b]| 0.299 * r + 0.587 * g + 0.114 * b)
+    portrait.on_grey().map(|&rgb| luma(rgb))
 }
 
 fn sift_features(portrait: &Portrait) -> Vec<f32> {

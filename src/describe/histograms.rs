@@ -5,6 +5,7 @@ use fearless_simd_macros::simd;
 
 use super::Portrait;
 use super::filter::{Blur, sobel_x, sobel_y};
+use super::tally::{Axis, root_shares, tally};
 use crate::frame::Image;
 use crate::simd;
 
@@ -41,24 +42,13 @@ pub(super) fn colour_histograms(Portrait(pixels): &Portrait) -> Vec<f32> {
             spread(&mut histograms[5], HUE_BINS, chromaticity, cover);
         }
     }
-    histograms.iter().flat_map(|counts| root_shares(counts)).collect()
+    histograms.into_iter().flat_map(root_shares).collect()
 }
 
 /// Shares `weight` among the bins around `place`, whose coordinates run from 0 to 1.
 #[inline(always)]
 fn spread<const N: usize>(histogram: &mut [f32], bins: usize, place: [f32; N], weight: f32) {
-    let place = place
-        .map(|at| at.clamp(0.0, 0.9999) * (bins - 1) as f32)
-        .map(|at| (at as usize, at - at as usize as f32));
-    for corner in 0..1 << N {
-        let (mut index, mut share) = (0, weight);
-        for (axis, (below, part)) in place.into_iter().enumerate() {
-            let is_above = corner >> axis & 1;
-            index = index * bins + below + is_above;
-            share *= if is_above == 1 { part } else { 1.0 - part };
-        }
-        histogram[index] += share;
-    }
+    tally(histogram, place.map(|at| Axis::between(at, 0.0, 1.0, bins)), weight);
 }
 
 /// The shares of the 3×3×3 cells in a place whose coordinates run from 0 to 1.
@@ -67,11 +57,6 @@ pub(super) fn cell_shares(place: [f32; 3]) -> [f32; 27] {
     // The outer cells' centres are a sixth in from the ends.
     spread(&mut shares, 3, place.map(|at| 1.5 * at - 0.25), 1.0);
     shares
-}
-
-fn root_shares(counts: &[f32]) -> impl Iterator<Item = f32> {
-    let total = counts.iter().sum::<f32>().max(1e-6);
-    counts.iter().map(move |count| (count / total).sqrt())
 }
 
 /// A texton is the pair of a pixel's local shapes at two scales: the basic image features of Crosier and
@@ -89,11 +74,11 @@ pub(super) fn texton_histogram(Portrait(pixels): &Portrait) -> Vec<f32> {
     let (cover, grey) = (bordered(|pixel| pixel[3]), bordered(|[r, g, b, _]| (r + g + b) / 3.0));
     let [fine, coarse] = [0.8, 2.0]
         .map(|sigma_px| dispatch!(simd::level(), simd => local_shapes(simd, &grey, &cover, sigma_px)));
-    let mut counts = [0.0; TEXTONS];
+    let mut counts = vec![0.0; TEXTONS];
     for ((fine, coarse), cover) in fine.into_iter().zip(coarse).zip(cover.pixels()) {
         counts[usize::from(fine) * SHAPES + usize::from(coarse)] += cover;
     }
-    root_shares(&counts).collect()
+    root_shares(counts)
 }
 
 /// For each pixel, which of the [`SHAPES`] answers most strongly.

@@ -7,13 +7,13 @@ mod emk;
 mod features;
 mod filter;
 mod histograms;
-mod linear;
 mod portrait;
 mod scatter;
 mod sift;
 mod size;
 mod spin;
 mod surface;
+mod tally;
 
 pub use appearance::Appearance;
 pub use covariance::{
@@ -30,3 +30,9 @@ pub use surface::{SurfacePoint, surface_points};
 
 /// A view with fewer points than this cannot be described.
 pub const MIN_POINTS: usize = 32;
+
+/// The grey of a colour, by ITU-R BT.601.
+#[inline(always)]
+fn luma([r, g, b]: [f32; 3]) -> f32 {
+    0.299 * r + 0.587 * g + 0.114 * b
+}

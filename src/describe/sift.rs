@@ -19,6 +19,7 @@ const CLAMP: f32 = 0.2;
 /// The descriptors of an image, row after row.
 #[derive(Default)]
 pub struct DenseSift {
+    /// The x and y of each descriptor's middle.
     pub centres_px: Vec<[usize; 2]>,
     /// The length of each descriptor before it was normalised.
     pub contrasts: Vec<f32>,

@@ -20,6 +20,7 @@ const MOST_LANES: usize = 16;
 pub struct SurfacePoint {
     /// Within the view.
     pub pixel: [usize; 2],
+    /// In the camera's frame.
     pub position_m: Vec3,
     /// Of unit length, facing the camera.
     pub normal: Vec3,
