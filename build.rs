@@ -1,3 +1,5 @@
+//! Tells the compiler of the dashboard's files, and links the camera drivers.
+
 fn main() {
     // The dashboard is built into the program, and the compiler does not watch a folder.
     println!("cargo::rerun-if-changed=src/http/dashboard");

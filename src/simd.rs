@@ -39,12 +39,19 @@ pub fn name() -> &'static str {
 /// The dot product of two slices of one length.
 #[inline(always)]
 pub(crate) fn dot<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks(), b.as_chunks());
     let mut sum = f32x16::splat(simd, 0.0);
-    for (a, b) in a.iter().zip(b) {
+    for (a, b) in a.as_chunks().0.iter().zip(b.as_chunks().0) {
         sum = f32x16::load_array_ref(simd, a).mul_add(f32x16::load_array_ref(simd, b), sum);
     }
-    sum.reduce_sum() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
+    let rest = a.len() % 16;
+    let (Some(a), Some(b)) = (a.last_chunk(), b.last_chunk()) else {
+        return a.iter().zip(b).map(|(a, b)| a * b).sum();
+    };
+    // The last sixteen hold the rest, and some that have been counted.
+    let is_new = f32x16::from_fn(simd, |lane| lane as f32).simd_ge((16 - rest) as f32);
+    is_new
+        .select(f32x16::load_array_ref(simd, a).mul_add(f32x16::load_array_ref(simd, b), sum), sum)
+        .reduce_sum()
 }
 
 /// Adds `scale` times `source` to `target`.
@@ -89,4 +96,19 @@ pub(crate) fn product(left: Matrix<f32>, right: &PackedBMatrix<f32>) -> Vec<f32>
     let mut output = vec![0.0; left.size(0) * right.cols()];
     multiply(&mut output, left, GemmInputB::Packed(right), GemmOptions::default());
     output
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dot_products_of_every_length_count_each_pair_once() {
+        for length in 0..70 {
+            let (a, b): (Vec<f32>, Vec<f32>) =
+                (1..=length).map(|at| (at as f32, (at % 7 + 1) as f32)).unzip();
+            let plain: f32 = a.iter().zip(&b).map(|(a, b)| a * b).sum();
+            assert_eq!(fearless_simd::dispatch!(level(), simd => dot(simd, &a, &b)), plain);
+        }
+    }
 }

@@ -80,6 +80,6 @@ fn datasets(scale: usize) -> Vec<(&'static str, f64)> {
 }
 
 pub fn run() {
-    crate::library::table(&["One frame; ms", "640×480", "1280×720"], &[[640, 480], [1280, 720]].map(reading));
-    crate::library::table(&["Datasets; ms", "As named", "Ten times"], &[1, 10].map(datasets));
+    crate::table(&["One frame; ms", "640×480", "1280×720"], &[[640, 480], [1280, 720]].map(reading));
+    crate::table(&["Datasets; ms", "As named", "Ten times"], &[1, 10].map(datasets));
 }

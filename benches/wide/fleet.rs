@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::bench::{Bench, Daemon};
 use crate::nats::Server;
-use crate::{once_ms, stock};
+use crate::{once_ms, stock, table};
 
 fn wait_until(daemon: &Daemon, route: &str, is_there: impl Fn(&serde_json::Value) -> bool) {
     while !is_there(&daemon.get(route)) {
@@ -35,9 +35,10 @@ fn figures(count: usize) -> Vec<(&'static str, f64)> {
     wait_until(&first, "status", |status| {
         status["fleet"]["state"] == "connected" && status["library"]["state"] == "ready"
     });
-    old.json(&["--data", &data, "teach", "one", "--name", "new"]);
-    let spreading =
-        once_ms(|| wait_until(&second, "status", |status| status["library"]["objects"] == count + 1));
+    let spreading = std::thread::scope(|scope| {
+        scope.spawn(|| old.json(&["--data", &data, "teach", "one", "--name", "new"]));
+        once_ms(|| wait_until(&second, "status", |status| status["library"]["objects"] == count + 1))
+    });
     drop(first);
     old.json(&["--data", &data, "objects", "remove", "new"]);
     std::fs::remove_dir_all(format!("{data}/trash")).unwrap();
@@ -47,10 +48,10 @@ fn figures(count: usize) -> Vec<(&'static str, f64)> {
     vec![
         ("Filling an empty server", filling),
         ("A new station, until it recognises all", intake),
-        ("After `teach` returns, until another station recognises it", spreading),
+        ("From the start of `teach`, until another station recognises it", spreading),
     ]
 }
 
 pub fn run() {
-    crate::library::table(&["A fleet, by objects; ms", "1,000", "10,000"], &[1000, 10_000].map(figures));
+    table(&["A fleet, by objects; ms", "1,000", "10,000"], &[1000, 10_000].map(figures));
 }

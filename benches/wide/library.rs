@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use whatsit::history::{History, Sighting};
 
 use crate::bench::{Bench, eventually};
-use crate::{heading, ms, once_ms, row, stock};
+use crate::{ms, once_ms, stock, table};
 
 fn figures(count: usize) -> Vec<(&'static str, f64)> {
     let (bench, data) = (Bench::new(), stock::library(count));
@@ -97,14 +97,6 @@ fn history_figures(count: u32) -> Vec<(&'static str, f64)> {
         ("A category that was never seen", get("sightings?category=none")),
         ("All as CSV", get("sightings.csv")),
     ]
-}
-
-pub fn table(columns: &[&str], figures: &[Vec<(&str, f64)>]) {
-    heading(columns);
-    figures[0]
-        .iter()
-        .enumerate()
-        .for_each(|(index, (label, _))| row(label, figures.iter().map(|column| column[index].1)));
 }
 
 pub fn run() {

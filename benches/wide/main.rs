@@ -49,6 +49,14 @@ fn row(label: &str, figures: impl IntoIterator<Item = f64>) {
     println!("| {label} |{}", figures.into_iter().map(cell).collect::<String>());
 }
 
+fn table(columns: &[&str], figures: &[Vec<(&str, f64)>]) {
+    heading(columns);
+    figures[0]
+        .iter()
+        .enumerate()
+        .for_each(|(index, (label, _))| row(label, figures.iter().map(|column| column[index].1)));
+}
+
 fn main() {
     let words: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     println!("\n{} threads, {}", rayon::current_num_threads(), whatsit::simd::name());

@@ -37,11 +37,7 @@ pub(super) fn conclude(
     let poses = fit_poses(job, pass, &kept);
     let posed: Vec<Posed> =
         kept.iter().zip(&poses).filter_map(|(kept, pose)| Some((&kept.patch, (*pose)?))).collect();
-    let earlier = store
-        .find(pass.name.as_str())
-        .ok()
-        .filter(|object| object.name == pass.name)
-        .map_or(Vec::new(), |object| store.passes(object.id));
+    let earlier = store.named(&pass.name)?.map_or(Vec::new(), |object| store.passes(object.id));
     let earlier: Vec<&Pass> = earlier.iter().filter(|pass| pass.frame.is_some()).collect();
     let link = earlier
         .iter()

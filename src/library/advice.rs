@@ -16,6 +16,7 @@ const SAME_POSE: f32 = 0.995;
 /// Whether an object should be taught more.
 #[derive(Debug, Serialize, utoipa::ToSchema)]
 pub struct Advice {
+    /// False too where it cannot be judged.
     pub more_views_would_help: bool,
     /// In words for the user.
     pub reason: String,

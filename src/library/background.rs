@@ -4,7 +4,7 @@ use std::fs;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Error, Store, at, read_json, to_json};
+use super::{Error, Store, at, if_found, read_json, to_json};
 use crate::durable;
 use crate::formats::{self, png};
 use crate::frame::Intrinsics;
@@ -51,10 +51,7 @@ impl Store {
     }
 
     fn background_record(&self) -> Result<Option<Record>, Error> {
-        match read_json(&self.root().join(RECORD)) {
-            Err(error) if error.is_not_found() => Ok(None),
-            record => record.map(Some),
-        }
+        if_found(read_json(&self.root().join(RECORD)))
     }
 
     fn depth_path(&self, record: &Record) -> std::path::PathBuf {

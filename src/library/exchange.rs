@@ -19,19 +19,23 @@ use crate::name::Name;
 #[schema(as = ImportOutcome)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
+    /// It is new here.
     Added,
     /// It was added under another name, since another object has its own.
     Renamed,
     /// It was there, and has gained views or dictionaries. Its name and its category stay.
     Updated,
+    /// It was there, with all that the pack has.
     Unchanged,
 }
 
 /// An object as it is here after its import.
 #[derive(Debug, Serialize, utoipa::ToSchema)]
 pub struct Imported {
+    /// With the name that it has here.
     #[serde(flatten)]
     pub object: Summary,
+    /// What the import changed.
     pub outcome: Outcome,
 }
 

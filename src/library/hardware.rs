@@ -6,7 +6,7 @@ use std::io::Write;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
-use super::{Error, Store, at, read_json, to_json};
+use super::{Error, Store, at, if_found, read_json, to_json};
 use crate::durable;
 use crate::turntable::{Calibration, Kind};
 
@@ -92,6 +92,7 @@ impl Store {
         Ok(self.calibrations()?.remove(&kind))
     }
 
+    /// Replaces that of this kind, and keeps the others.
     pub fn set_calibration(&self, kind: Kind, calibration: Calibration) -> Result<(), Error> {
         let (_writer, path) = (self.writer()?, self.root().join(CALIBRATIONS));
         let mut calibrations = self.calibrations()?;
@@ -100,9 +101,6 @@ impl Store {
     }
 
     fn calibrations(&self) -> Result<BTreeMap<Kind, Calibration>, Error> {
-        match read_json(&self.root().join(CALIBRATIONS)) {
-            Err(error) if error.is_not_found() => Ok(BTreeMap::new()),
-            calibrations => calibrations,
-        }
+        Ok(if_found(read_json(&self.root().join(CALIBRATIONS)))?.unwrap_or_default())
     }
 }

@@ -9,6 +9,7 @@ mod check;
 mod derived;
 mod exchange;
 mod hardware;
+mod index;
 mod object;
 mod pack;
 mod passes;
@@ -41,32 +42,56 @@ pub const FORMAT: u32 = 1;
 /// Why the store could not be read or changed.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    /// A file or folder could not be read or written.
     #[error("{}: {cause}", path.display())]
-    Io { path: PathBuf, cause: std::io::Error },
+    Io {
+        /// The one that failed.
+        path: PathBuf,
+        /// What the system, or the JSON parser, said.
+        cause: std::io::Error,
+    },
+    /// A picture or a view is damaged.
     #[error(transparent)]
     File(#[from] crate::formats::Error),
+    /// A later version has written the folder.
     #[error("{} has format {found}, and this version of whatsit reads up to {FORMAT}; upgrade whatsit", path.display())]
-    NewerFormat { path: PathBuf, found: u32 },
+    NewerFormat {
+        /// The data folder, or a capture in it.
+        path: PathBuf,
+        /// The format that it has.
+        found: u32,
+    },
+    /// No object has this name or id.
     #[error("there is no object {0:?}; `whatsit objects list` shows those that there are")]
     NoSuchObject(String),
+    /// The object has no view with this key.
     #[error("the object has no view {0}")]
     NoSuchView(String),
+    /// No folder of the trash has this name.
     #[error("there is nothing called {0:?} in the trash")]
     NotInTrash(String),
+    /// The named object has views that are not on this station.
     #[error("{0:?} came as a pack without its views, which this needs")]
     NeedsViews(String),
+    /// A pack cannot be imported.
     #[error("the pack is refused: {0}")]
     Pack(#[from] Flaw),
+    /// The name fits more than one object.
     #[error("{0:?} fits several objects; give the exact name or the id")]
     SeveralObjects(String),
+    /// Two objects would have this name.
     #[error("another object is already called {0:?}")]
     NameTaken(String),
+    /// Another process holds the draft of the named object.
     #[error("{0:?} is being captured by another command or by the daemon")]
     BeingCaptured(String),
+    /// Some text cannot be a name.
     #[error(transparent)]
     BadName(#[from] crate::name::BadName),
+    /// Another writer came between a look and the change that rested on it.
     #[error("the library changed while it was being read; try again")]
     Changed,
+    /// The [`Progress`](crate::progress::Progress) asked for it.
     #[error("cancelled")]
     Cancelled,
 }
@@ -92,8 +117,10 @@ fn to_json(value: &impl serde::Serialize) -> Vec<u8> {
     bytes
 }
 
-impl Error {
-    fn is_not_found(&self) -> bool {
-        matches!(self, Self::Io { cause, .. } if cause.kind() == std::io::ErrorKind::NotFound)
+/// `None` for a file or folder that is not there.
+fn if_found<T>(outcome: Result<T, Error>) -> Result<Option<T>, Error> {
+    match outcome {
+        Err(Error::Io { cause, .. }) if cause.kind() == std::io::ErrorKind::NotFound => Ok(None),
+        outcome => outcome.map(Some),
     }
 }

@@ -10,14 +10,20 @@ use super::{Pack, ViewKey};
 use crate::methods::Method;
 use crate::name::Name;
 
+pub(super) const MANIFEST: &str = "object.json";
+
 /// A taught object: the content of its `object.json`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Object {
+    /// Permanent, and the same on every station.
     pub id: Uuid,
+    /// Only a label, which can change.
     pub name: Name,
+    /// Objects with the same one make up a category.
     pub category: Option<Name>,
     /// Goes up with every change.
     pub revision: u64,
+    /// When it was first taught, on any station.
     #[serde(with = "humantime_serde")]
     pub created: SystemTime,
     /// Those that are in the data folder, in the order in which they were taught.
@@ -30,6 +36,7 @@ pub struct Object {
 /// Names a pack without views in the object's folder.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PackRecord {
+    /// Part of the file's name.
     pub id: Uuid,
     /// The views that its dictionaries were learned from.
     pub views: Vec<ViewKey>,
@@ -47,10 +54,15 @@ impl PackRecord {
 #[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 #[schema(as = TaughtObject)]
 pub struct Summary {
+    /// Permanent, and the same on every station.
     pub id: Uuid,
+    /// Only a label, which can change.
     pub name: Name,
+    /// Objects with the same one make up a category.
     pub category: Option<Name>,
+    /// Goes up with every change on this station.
     pub revision: u64,
+    /// When it was first taught, on any station.
     #[serde(with = "humantime_serde")]
     #[schema(value_type = String, format = DateTime)]
     pub created: SystemTime,
@@ -107,6 +119,13 @@ impl Object {
     /// Whether its pack names views that this station does not have.
     pub fn lacks_views(&self) -> bool {
         !self.absent_views().is_empty()
+    }
+
+    /// For a user who asks for its views, if some are not here.
+    pub(crate) fn absence(&self) -> Option<String> {
+        let (name, absent) = (self.name.as_str(), self.absent_views().len());
+        (absent > 0)
+            .then(|| format!("{name:?} has {absent} of its views on another station, and they are left out"))
     }
 
     /// Whether it has a pack that was learned from just its views.

@@ -24,16 +24,22 @@ const LARGEST_VALUE: f32 = 1e6;
 /// Why some bytes are not a [`Pack`].
 #[derive(Debug, thiserror::Error)]
 pub enum Flaw {
+    /// They are cut short, or no safetensors file at all.
     #[error("it is not a whole safetensors file ({0})")]
     Container(#[from] safetensors::SafeTensorError),
+    /// They lack a pack's metadata.
     #[error("it is a safetensors file, but no pack")]
     Foreign,
+    /// A later version has written them, in this format.
     #[error("it has format {0}, and this version of whatsit reads up to {FORMAT}; upgrade whatsit")]
     Newer(u32),
+    /// They have changed since they were written.
     #[error("it is damaged: its content does not match its checksum")]
     Checksum,
+    /// The checksum holds, but this part is not as it should be.
     #[error("it is damaged: {0}")]
     Content(String),
+    /// It has no views, and dictionaries only of these versions, which this build cannot score.
     #[error(
         "it was made for another version of the descriptors ({0}) and has no views to learn from; export it again with its views"
     )]
@@ -43,9 +49,13 @@ pub enum Flaw {
 /// What a pack says of its object.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Header {
+    /// The object's own, which an import keeps.
     pub id: Uuid,
+    /// An import adds a number if another object has it.
     pub name: Name,
+    /// An import leaves that of a known object as it is.
     pub category: Option<Name>,
+    /// When the object was first taught.
     #[serde(with = "humantime_serde")]
     pub created: SystemTime,
     /// For each method that has dictionaries in the pack, the version of the code that made them.
@@ -56,6 +66,7 @@ pub struct Header {
 }
 
 impl Header {
+    /// With no category and no methods.
     pub fn new(id: Uuid, name: Name) -> Self {
         Self {
             id,
@@ -71,6 +82,7 @@ impl Header {
 /// One object as a safetensors file, to be taken to another station.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pack {
+    /// Kept as JSON in the file's metadata.
     pub header: Header,
     /// By method.
     pub dictionaries: BTreeMap<String, Trained>,

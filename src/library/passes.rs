@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::{Error, FORMAT, Store, Taught, ViewKey, at, folders_in, read_json, to_json};
+use super::{Error, FORMAT, Store, Taught, ViewKey, at, folders_in, if_found, read_json, to_json};
 use crate::camera::DeviceInfo;
 use crate::durable;
 use crate::formats::{self, png};
@@ -36,12 +36,14 @@ pub enum Motion {
     Free,
     /// The user shows one pose after another.
     Shown,
+    /// The frames come from a recording.
     Recorded,
 }
 
 /// How the camera stands over the table.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Tripod {
+    /// Of the lens above the table.
     pub height_m: f32,
     /// How far it looks down.
     pub tilt_deg: f32,
@@ -62,13 +64,16 @@ impl Tripod {
 /// What an object stands on in one frame, in the camera's frame.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stand {
+    /// Of unit length, pointing up.
     pub normal: [f32; 3],
     /// The middle of the platter; without one, the place below the object.
     pub centre_m: [f32; 3],
+    /// `None` without a platter.
     pub platter_radius_m: Option<f32>,
 }
 
 impl Stand {
+    /// The surface that the object stands on.
     pub fn plane(&self) -> Plane {
         Plane::through(&self.centre_m.into(), &self.normal.into())
     }
@@ -84,9 +89,12 @@ impl Stand {
 pub struct Shot {
     /// Names its files.
     pub number: usize,
+    /// Of the view that its mask cuts from its frame.
     pub key: ViewKey,
+    /// When the frame was taken.
     #[serde(with = "humantime_serde")]
     pub time: SystemTime,
+    /// As it was found in this frame.
     pub stand: Stand,
     /// How far the pass had come: in degrees where the platter stops, and otherwise in seconds or frames.
     pub clock: f32,
@@ -103,33 +111,47 @@ pub struct Shot {
 pub struct Omission {
     /// The angle or the frame.
     pub at: String,
+    /// In words for the user.
     pub reason: String,
 }
 
 /// One turn of an object before one camera position: the content of `pass.json`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pass {
+    /// The [`FORMAT`] that it was written in.
     pub format: u32,
+    /// Names its folder.
     pub id: Uuid,
     /// As it was when the capture began.
     pub name: Name,
+    /// As it was given for the capture.
     pub category: Option<Name>,
     /// What the user calls the side that it rests on.
     pub side: Option<Name>,
+    /// How the object was turned.
     pub motion: Motion,
+    /// How many were asked for; `shots` may have fewer.
     pub views_wanted: usize,
+    /// When the capture began, before any pause.
     #[serde(with = "humantime_serde")]
     pub started: SystemTime,
+    /// The kind of camera, or the recording.
     pub source: String,
+    /// The camera, if it says what it is.
     pub device: Option<DeviceInfo>,
+    /// Of all its frames.
     pub intrinsics: Intrinsics,
+    /// Where the camera stood.
     pub tripod: Tripod,
     /// Of the camera, from the middle of the platter.
     pub elevation_deg: f32,
     /// The pass whose object frame the poses are in. Passes with the same one are registered to each other.
     pub frame: Option<Uuid>,
+    /// In the order in which they were taken.
     pub shots: Vec<Shot>,
+    /// The views that could not be had, and why.
     pub left_out: Vec<Omission>,
+    /// Where it is on disk now.
     #[serde(skip)]
     pub folder: PathBuf,
 }
@@ -173,6 +195,7 @@ impl Pass {
 
 /// A capture that has not ended, and the sole right to go on with it.
 pub struct Draft {
+    /// As far as it has come. [`Self::save`] keeps changes.
     pub pass: Pass,
     _lock: File,
 }
@@ -228,9 +251,10 @@ fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
 
 /// Oldest first. A damaged one is named in the log and left out.
 fn passes_in(folder: &Path) -> Vec<Pass> {
-    let read = |folder: PathBuf| match Pass::read(folder) {
-        Err(error) if error.is_not_found() => None,
-        pass => pass.inspect_err(|error| tracing::warn!("a capture is left out: {error}")).ok(),
+    let read = |folder: PathBuf| {
+        if_found(Pass::read(folder))
+            .inspect_err(|error| tracing::warn!("a capture is left out: {error}"))
+            .ok()?
     };
     let mut passes: Vec<Pass> = folders_in(folder).filter_map(read).collect();
     passes.sort_by_key(|pass| pass.started);

@@ -31,9 +31,13 @@ pub enum MethodName {
 /// Which method to use, and with what settings.
 #[derive(Clone, Debug, Default)]
 pub struct Recipe {
+    /// Decides which of the settings below count.
     pub name: MethodName,
+    /// For `fused`.
     pub model: model::Settings,
+    /// For `covariance`.
     pub covariance: CovarianceSettings,
+    /// For `idl`, `idl-sparse`, `nic` and `eb-local`.
     pub distance: DistanceSettings,
 }
 

@@ -182,6 +182,7 @@ impl Library {
         Ok(Self { categories, ..self.clone() })
     }
 
+    /// The one that has learned it, and whose descriptors [`Self::identify`] takes.
     pub fn method(&self) -> &Arc<dyn Method> {
         &self.method
     }

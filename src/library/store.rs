@@ -1,6 +1,6 @@
 //! The data folder, and every change to it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fs::{self, File, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -12,16 +12,17 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Error, FORMAT, Object, StoredView, ViewKey, at, read_json, to_json, views};
+use super::index::Index;
+use super::object::MANIFEST;
+use super::{Error, FORMAT, Object, StoredView, ViewKey, at, if_found, read_json, to_json, views};
 use crate::durable;
 use crate::frame::View;
 use crate::name::Name;
 
-pub(super) const MANIFEST: &str = "object.json";
-
 /// What [`Store::teach`] did.
 #[derive(Clone, Debug)]
 pub struct Taught {
+    /// As it is now.
     pub object: Arc<Object>,
     /// How many of the views were new.
     pub added: usize,
@@ -30,7 +31,9 @@ pub struct Taught {
 /// A change to an object's labels. `None` leaves one as it is.
 #[derive(Clone, Debug, Default)]
 pub struct Edit {
+    /// It must be no other object's.
     pub name: Option<Name>,
+    /// `Some(None)` takes the category away.
     pub category: Option<Option<Name>>,
 }
 
@@ -45,21 +48,27 @@ struct Stamp {
 
 /// The objects as they were at some generation.
 #[derive(Default)]
-struct Index {
+struct Seen {
     generation: Option<Generation>,
-    objects: BTreeMap<Uuid, Arc<Object>>,
+    index: Index,
+}
+
+impl Seen {
+    fn object(&self, id: Uuid) -> Result<Arc<Object>, Error> {
+        self.index.get(id).cloned().ok_or_else(|| Error::NoSuchObject(id.to_string()))
+    }
 }
 
 /// A data folder. Any number of processes may have one open.
 pub struct Store {
     root: PathBuf,
-    index: Mutex<Index>,
+    seen: Mutex<Seen>,
 }
 
 impl Store {
     /// The folder need not exist: the first write creates it.
     pub fn open(root: impl Into<PathBuf>) -> Result<Self, Error> {
-        let store = Self { root: root.into(), index: Mutex::default() };
+        let store = Self { root: root.into(), seen: Mutex::default() };
         store.is_created()?;
         Ok(store)
     }
@@ -76,28 +85,28 @@ impl Store {
 
     /// Every object, sorted by name.
     pub fn objects(&self) -> Result<Vec<Arc<Object>>, Error> {
-        let mut objects: Vec<_> = self.read_index()?.objects.values().cloned().collect();
-        objects.sort_by(|a, b| {
-            natord::compare_ignore_case(a.name.as_str(), b.name.as_str()).then(a.name.cmp(&b.name))
-        });
-        Ok(objects)
+        Ok(self.look()?.index.sorted().into())
     }
 
+    /// The object with just this name.
+    pub fn named(&self, name: &Name) -> Result<Option<Arc<Object>>, Error> {
+        Ok(self.look()?.index.named(name).cloned())
+    }
+
+    /// The object with this id.
     pub fn object(&self, id: Uuid) -> Result<Arc<Object>, Error> {
-        self.read_index()?.get(id)
+        self.look()?.object(id)
     }
 
     /// The object with this name or id. Letter case matters only if it has to.
     pub fn find(&self, text: &str) -> Result<Arc<Object>, Error> {
-        let index = self.read_index()?;
-        let name: Name = text.parse()?;
-        if let Some(object) = text.trim().parse().ok().and_then(|id| index.objects.get(&id)) {
+        let (seen, name): (_, Name) = (self.look()?, text.parse()?);
+        let index = &seen.index;
+        if let Some(object) = text.trim().parse().ok().and_then(|id| index.get(id)) {
             return Ok(object.clone());
         }
-        let (is_taken, folded) = (index.named(&name).is_some(), name.as_str().to_lowercase());
-        let fits =
-            |other: &Name| if is_taken { *other == name } else { other.as_str().to_lowercase() == folded };
-        let mut alike = index.objects.values().filter(|object| fits(&object.name));
+        let is_taken = index.named(&name).is_some();
+        let mut alike = index.alike(&name).filter(|object| !is_taken || object.name == name);
         match (alike.next(), alike.next()) {
             (Some(object), None) => Ok(object.clone()),
             (Some(_), Some(_)) => Err(Error::SeveralObjects(text.into())),
@@ -117,6 +126,7 @@ impl Store {
         StoredView::read(&self.views_folder(id), key)
     }
 
+    /// Decodes one view of the object with this id.
     pub fn read_view(&self, id: Uuid, key: ViewKey) -> Result<View, Error> {
         views::read(&self.views_folder(id), key)
     }
@@ -179,9 +189,9 @@ impl Store {
     /// Changes an object's labels.
     pub fn edit(&self, id: Uuid, edit: Edit) -> Result<Arc<Object>, Error> {
         let mut writer = self.writer()?;
-        let mut object = Object::clone(&*writer.index.get(id)?);
+        let mut object = Object::clone(&*writer.object(id)?);
         if let Some(name) = edit.name {
-            if writer.index.named(&name).is_some_and(|other| other.id != id) {
+            if writer.named(&name).is_some_and(|other| other.id != id) {
                 return Err(Error::NameTaken(name.to_string()));
             }
             object.name = name;
@@ -190,6 +200,7 @@ impl Store {
         writer.commit(object)
     }
 
+    /// Where an object's files are, or would be.
     pub fn object_folder(&self, id: Uuid) -> PathBuf {
         self.root.join("objects").join(id.to_string())
     }
@@ -199,13 +210,11 @@ impl Store {
     }
 
     fn is_created(&self) -> Result<bool, Error> {
-        match read_json::<Stamp>(&self.root.join("whatsit.json")) {
-            Ok(Stamp { format: found }) if found > FORMAT => {
+        match if_found(read_json(&self.root.join("whatsit.json")))? {
+            Some(Stamp { format: found }) if found > FORMAT => {
                 Err(Error::NewerFormat { path: self.root.clone(), found })
             }
-            Ok(_) => Ok(true),
-            Err(error) if error.is_not_found() => Ok(false),
-            Err(error) => Err(error),
+            stamp => Ok(stamp.is_some()),
         }
     }
 
@@ -241,13 +250,13 @@ impl Store {
             .map_err(at(&folder))
     }
 
-    fn read_index(&self) -> Result<MutexGuard<'_, Index>, Error> {
-        let mut index = self.index.lock();
-        if index.generation != Some(self.generation()) {
+    fn look(&self) -> Result<MutexGuard<'_, Seen>, Error> {
+        let mut seen = self.seen.lock();
+        if seen.generation != Some(self.generation()) {
             let _lock = self.read_lock()?;
-            self.refresh(&mut index)?;
+            self.refresh(&mut seen)?;
         }
-        Ok(index)
+        Ok(seen)
     }
 
     /// Waits for a change that is under way, and holds off the next. There is no lock file before the first write.
@@ -259,55 +268,27 @@ impl Store {
 
     pub(super) fn writer(&self) -> Result<Writer<'_>, Error> {
         self.create()?;
-        let mut index = self.index.lock();
+        let mut seen = self.seen.lock();
         let path = self.root.join("lock");
         let lock = File::options().append(true).create(true).open(&path).map_err(at(&path))?;
         lock.lock().map_err(at(&path))?;
-        if index.generation != Some(self.generation()) {
-            self.refresh(&mut index)?;
+        if seen.generation != Some(self.generation()) {
+            self.refresh(&mut seen)?;
         }
-        Ok(Writer { store: self, index, _lock: lock })
+        Ok(Writer { store: self, seen, _lock: lock })
     }
 
-    fn refresh(&self, index: &mut Index) -> Result<(), Error> {
-        let generation = self.generation();
-        let folder = self.root.join("objects");
-        let mut objects = BTreeMap::new();
-        let entries = match folder.read_dir().map_err(at(&folder)) {
-            Err(error) if error.is_not_found() => None,
-            entries => Some(entries?),
-        };
-        for entry in entries.into_iter().flatten() {
-            let entry = entry.map_err(at(&folder))?;
-            let Some(id) = entry.file_name().to_str().and_then(|name| name.parse::<Uuid>().ok()) else {
-                continue;
-            };
-            match read_json::<Object>(&entry.path().join(MANIFEST)) {
-                Ok(object) => _ = objects.insert(id, Arc::new(Object { id, ..object })),
-                // A first teaching that never finished.
-                Err(error) if error.is_not_found() => {}
-                Err(error) => tracing::warn!("an object is left out: {error}"),
-            }
-        }
-        *index = Index { generation: Some(generation), objects };
+    fn refresh(&self, seen: &mut Seen) -> Result<(), Error> {
+        let generation = Some(self.generation());
+        *seen = Seen { generation, index: Index::read(&self.root.join("objects"))? };
         Ok(())
-    }
-}
-
-impl Index {
-    fn get(&self, id: Uuid) -> Result<Arc<Object>, Error> {
-        self.objects.get(&id).cloned().ok_or_else(|| Error::NoSuchObject(id.to_string()))
-    }
-
-    fn named(&self, name: &Name) -> Option<&Arc<Object>> {
-        self.objects.values().find(|object| object.name == *name)
     }
 }
 
 /// The sole right to change a data folder.
 pub(super) struct Writer<'a> {
     store: &'a Store,
-    index: MutexGuard<'a, Index>,
+    seen: MutexGuard<'a, Seen>,
     _lock: File,
 }
 
@@ -318,12 +299,12 @@ impl Writer<'_> {
             (self.store.root.join("generation"), Generation(Uuid::new_v4().to_string().into()));
         durable::replace_unsynced(&path, &generation.0).map_err(at(&path))?;
         apply()?;
-        self.index.generation = Some(generation);
+        self.seen.generation = Some(generation);
         Ok(())
     }
 
     pub fn object(&self, id: Uuid) -> Result<Arc<Object>, Error> {
-        self.index.get(id)
+        self.seen.object(id)
     }
 
     /// Moves a folder within the data folder.
@@ -337,14 +318,14 @@ impl Writer<'_> {
     }
 
     pub fn named(&self, name: &Name) -> Option<Arc<Object>> {
-        self.index.named(name).cloned()
+        self.seen.index.named(name).cloned()
     }
 
     /// Moves an object's folder out of the library.
     pub fn take_out(&mut self, id: Uuid, to: &Path) -> Result<(), Error> {
         self.object(id)?;
         self.relocate(&self.store.object_folder(id), to)?;
-        self.index.objects.remove(&id);
+        self.seen.index.remove(id);
         Ok(())
     }
 
@@ -365,7 +346,7 @@ impl Writer<'_> {
 
     /// Each is committed by itself. Together they only wait less for the disk.
     pub fn commit_all(&mut self, mut objects: Vec<Object>) -> Result<(), Error> {
-        objects.retain(|object| self.index.objects.get(&object.id).is_none_or(|old| **old != *object));
+        objects.retain(|object| self.seen.index.get(object.id).is_none_or(|old| **old != *object));
         if objects.is_empty() {
             return Ok(());
         }
@@ -380,7 +361,7 @@ impl Writer<'_> {
                 .and_then(|()| durable::sync(&store.root.join("objects")))
                 .map_err(at(&files[0].0))
         })?;
-        self.index.objects.extend(objects.into_iter().map(|object| (object.id, Arc::new(object))));
+        objects.into_iter().for_each(|object| self.seen.index.insert(object));
         Ok(())
     }
 }

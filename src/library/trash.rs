@@ -8,7 +8,8 @@ use std::time::SystemTime;
 use serde::Serialize;
 use uuid::Uuid;
 
-use super::store::{MANIFEST, Writer};
+use super::object::MANIFEST;
+use super::store::Writer;
 use super::{Error, Object, Store, Summary, ViewKey, at, folders_in, read_json, to_json, views};
 use crate::durable;
 
@@ -17,9 +18,11 @@ use crate::durable;
 pub struct Removed {
     /// The name of its folder in the trash.
     pub id: String,
+    /// When it was removed.
     #[serde(with = "humantime_serde")]
     #[schema(value_type = String, format = DateTime)]
     pub time: SystemTime,
+    /// Its `views` are those in the trash.
     pub object: Summary,
 }
 

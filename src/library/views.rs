@@ -68,9 +68,13 @@ pub(super) fn paths(folder: &Path, key: ViewKey) -> [PathBuf; 4] {
 
 /// The content of a view's files.
 pub struct StoredView {
+    /// An 8-bit colour PNG.
     pub rgb: Vec<u8>,
+    /// A 16-bit grey PNG.
     pub depth: Vec<u8>,
+    /// A PNG that is not zero on the object.
     pub mask: Vec<u8>,
+    /// JSON, with the crop's corner and the intrinsics.
     pub record: Vec<u8>,
 }
 
@@ -88,6 +92,7 @@ impl StoredView {
         }
     }
 
+    /// The reverse of [`Self::of`].
     pub fn decode(&self) -> Result<View, formats::Fault> {
         self.decode_parts().map_err(|(_, fault)| fault)
     }

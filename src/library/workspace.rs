@@ -1,6 +1,6 @@
 //! The part of the picture that the user has drawn as the workspace.
 
-use super::{Error, Store, at, read_json, to_json};
+use super::{Error, Store, at, if_found, read_json, to_json};
 use crate::durable;
 use crate::segment::Outline;
 
@@ -9,10 +9,7 @@ const RECORD: &str = "workspace.json";
 impl Store {
     /// The outline that was drawn on the picture, if any.
     pub fn workspace(&self) -> Result<Option<Outline>, Error> {
-        match read_json(&self.root().join(RECORD)) {
-            Err(error) if error.is_not_found() => Ok(None),
-            outline => outline,
-        }
+        Ok(if_found(read_json(&self.root().join(RECORD)))?.flatten())
     }
 
     /// `None` removes the outline.

@@ -31,14 +31,19 @@ pub enum CategoryRule {
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct CovarianceSettings {
+    /// How the two feature sets agree on a category.
     #[serde(deserialize_with = "crate::any_case::keyword")]
     pub category_rule: CategoryRule,
+    /// The lasso's penalty.
     #[serde(skip)]
     pub lambda: f32,
+    /// The size of an object's dictionary.
     #[serde(skip)]
     pub object_atoms: usize,
+    /// The size of each of a category's.
     #[serde(skip)]
     pub category_atoms: usize,
+    /// The feature sets that are used.
     #[serde(skip)]
     pub cues: Cues,
 }

@@ -45,6 +45,7 @@ pub enum Cues {
 
 /// One object of a category.
 pub struct Member<'a> {
+    /// What was learned of it.
     pub trained: &'a Trained,
     /// Of its views, if [`Method::categories_need_views`].
     pub descriptors: &'a [Descriptor],
@@ -164,9 +165,11 @@ fn has_short_atoms(dictionary: &Dictionary, least: f32) -> bool {
 pub struct Scores {
     /// Index and score of the best [`CANDIDATES`], best and highest first.
     pub objects: Vec<(usize, f32)>,
+    /// Likewise.
     pub categories: Vec<(usize, f32)>,
     /// Why the first object is not the answer.
     pub doubt: Option<Reason>,
+    /// Which category is the answer.
     pub category: CategoryVerdict,
     /// The chance that the first object is right.
     pub confidence: Option<f32>,
@@ -190,6 +193,7 @@ fn best_of(scores: impl IntoIterator<Item = f32>) -> Vec<(usize, f32)> {
 /// Which category a method answers with.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum CategoryVerdict {
+    /// None fits well enough.
     #[default]
     Unknown,
     /// The first of [`Scores::categories`].
@@ -202,14 +206,19 @@ pub enum CategoryVerdict {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema, thiserror::Error)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
+    /// There is no object to compare it with.
     #[error("nothing has been taught")]
     EmptyLibrary,
+    /// It has too few points to be described.
     #[error("too small, or too little of it has depth")]
     TooSmall,
+    /// It runs out of the frame, and what is left fits nothing.
     #[error("cut off by the frame")]
     CutOff,
+    /// It fits no taught object.
     #[error("too far from everything that was taught")]
     Stranger,
+    /// It fits two about equally well.
     #[error("two candidates are too close")]
     Ambiguous,
 }

@@ -10,10 +10,13 @@ const CHECKSUM: &str = "blake3";
 /// Why some bytes are not a [`Trained`].
 #[derive(Debug, thiserror::Error)]
 pub enum Damage {
+    /// They are cut short, or no safetensors file at all.
     #[error("not a whole safetensors file ({0})")]
     Format(#[from] SafeTensorError),
+    /// The named tensor has another type or shape, or a value that is not finite.
     #[error("tensor {0:?} is not a matrix of finite 32-bit floats")]
     Tensor(String),
+    /// They have changed since they were written.
     #[error("its content does not match its checksum")]
     Checksum,
 }
@@ -32,6 +35,7 @@ impl<N: Into<String>> FromIterator<(N, Dictionary)> for Trained {
 }
 
 impl Trained {
+    /// The matrix of this name.
     #[inline]
     pub fn get(&self, name: &str) -> Option<&Dictionary> {
         self.0.iter().find(|(other, _)| other == name).map(|(_, matrix)| matrix)
@@ -88,14 +92,17 @@ impl Trained {
     }
 
     fn checksum(&self, metadata: &BTreeMap<String, String>) -> String {
-        let mut hasher = blake3::Hasher::new();
+        // Given all at once, the hash takes several kilobytes side by side.
+        let mut content = Vec::with_capacity(
+            self.iter().map(|(_, matrix)| 64 + size_of_val(matrix.values())).sum::<usize>() + 256,
+        );
         for (key, value) in metadata {
-            hasher.update(format!("{key}\0{value}\0").as_bytes());
+            content.extend_from_slice(format!("{key}\0{value}\0").as_bytes());
         }
         for (name, matrix) in self.iter() {
-            hasher.update(format!("{name}\0{}\0", matrix.dimension()).as_bytes());
-            hasher.update(bytemuck::cast_slice(matrix.values()));
+            content.extend_from_slice(format!("{name}\0{}\0", matrix.dimension()).as_bytes());
+            content.extend_from_slice(bytemuck::cast_slice(matrix.values()));
         }
-        hasher.finalize().to_string()
+        blake3::hash(&content).to_string()
     }
 }

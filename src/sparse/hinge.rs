@@ -30,6 +30,7 @@ pub enum Side {
     Near,
     /// At f ≥ 1.
     Far,
+    /// Anywhere: it adds nothing to the loss.
     Ignored,
 }
 
@@ -48,7 +49,9 @@ impl Side {
 pub struct Hinge<'a> {
     /// One after another, one for each of `sides`.
     pub rows: &'a [f32],
+    /// Where each row belongs.
     pub sides: &'a [Side],
+    /// The weight of the penalty.
     pub lambda: f32,
     /// How many neighbouring columns make a group.
     pub group_length: usize,
@@ -57,8 +60,11 @@ pub struct Hinge<'a> {
 /// The solution of a [`Hinge`].
 #[derive(Clone, Debug)]
 pub struct Separator {
+    /// One for each column, none negative.
     pub weights: Vec<f32>,
+    /// The b of f = w·x + b.
     pub bias: f32,
+    /// Loss plus penalty, within 0.1% of the least.
     pub objective: f64,
     /// How many gradient steps it took.
     pub steps: usize,

@@ -11,16 +11,25 @@ use fearless_simd_macros::simd;
 use super::Dictionary;
 use super::lanes::{Cell, Lanes, Mask, Real, add_scaled, copy_where, dot, splat};
 
+/// The solver works through this many atoms at a time.
+const BLOCK: usize = 4;
+
+/// A dictionary's atoms in blocks. `last` is filled up with zero atoms, which are never used.
+#[inline(always)]
+fn blocks<'a>(dictionary: &'a Dictionary, last: &'a mut Vec<f32>) -> impl Iterator<Item = &'a [f32]> {
+    let length = BLOCK * dictionary.dimension;
+    let whole = dictionary.values.chunks_exact(length);
+    whole.remainder().clone_into(last);
+    last.resize(last.len().next_multiple_of(length), 0.0);
+    whole.chain(last.chunks_exact(length))
+}
+
 /// The dot product of each atom of a block with `vector`.
 #[inline(always)]
-fn correlate<T: Real, S: Simd>(
-    simd: S,
-    block: &[f32],
-    vector: &[Cell<T>],
-) -> [Lanes<T, S>; Dictionary::BLOCK] {
+fn correlate<T: Real, S: Simd>(simd: S, block: &[f32], vector: &[Cell<T>]) -> [Lanes<T, S>; BLOCK] {
     let n = vector.len();
     let atoms = [&block[..n], &block[n..][..n], &block[2 * n..][..n], &block[3 * n..][..n]];
-    let mut sums = [splat::<T, S>(simd, 0.0); Dictionary::BLOCK];
+    let mut sums = [splat::<T, S>(simd, 0.0); BLOCK];
     for row in 0..n {
         let value = vector[row].get(simd);
         for (sum, atom) in sums.iter_mut().zip(atoms) {
@@ -39,7 +48,7 @@ fn feasible_share<T: Real, S: Simd>(
     lambda: Lanes<T, S>,
 ) -> Lanes<T, S> {
     let mut largest = lambda;
-    for block in dictionary.blocks() {
+    for block in blocks(dictionary, &mut Vec::new()) {
         for correlation in correlate(simd, block, vector) {
             largest = largest.max(correlation.abs());
         }
@@ -166,7 +175,7 @@ impl<T: Real> Lars<T> {
         let mut last_penalty = splat::<T, S>(simd, 1e30);
         self.lower.set(zero);
         // Far more than any path takes; it only ends a cycle that rounding has caused.
-        for _ in 0..50 + 12 * dictionary.dimension.min(dictionary.atom_count) {
+        for _ in 0..50 + 12 * dictionary.dimension.min(dictionary.atom_count()) {
             let join = self.next_to_join(simd, dictionary, &stride, [lambda, allowed]);
             let leave = self.next_to_leave(simd, lambda);
             let penalty = join.penalty.max(leave.penalty).max(lambda);
@@ -239,7 +248,7 @@ impl<T: Real> Lars<T> {
         self.direction.clear();
         self.direction.resize(n, Cell::default());
         self.correlations.clear();
-        self.correlations.resize(dictionary.values.len() / n, Correlation::default());
+        self.correlations.resize(dictionary.atom_count().next_multiple_of(BLOCK), Correlation::default());
         self.slots.clear();
         self.active.clear();
         self.dual.clear();
@@ -282,7 +291,9 @@ impl<T: Real> Lars<T> {
         let mut first = Event::never(simd);
         let mut index = splat::<T, S>(simd, 0.0);
         let final_stride = stride.direction.mul_add(lambda, stride.residual);
-        for (block, known) in dictionary.blocks().zip(self.correlations.chunks_exact_mut(Dictionary::BLOCK)) {
+        for (block, known) in
+            blocks(dictionary, &mut Vec::new()).zip(self.correlations.chunks_exact_mut(BLOCK))
+        {
             for (change, known) in correlate(simd, block, &self.change).into_iter().zip(known) {
                 let residual = change.mul_add(final_stride, known.residual.get(simd));
                 let direction = change.mul_add(stride.direction, known.direction.get(simd));

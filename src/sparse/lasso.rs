@@ -17,6 +17,7 @@ const DRIFT: f64 = 1e-3;
 pub struct Code {
     /// Index and coefficient of each atom in use.
     pub terms: Vec<(usize, f32)>,
+    /// ½‖x − Dα‖² + λ‖α‖₁ at these coefficients.
     pub loss: f64,
 }
 

@@ -11,9 +11,13 @@ use crate::simd::{self, add_scaled};
 /// How a dictionary is learned.
 #[derive(Clone, Copy, Debug)]
 pub struct Schedule {
+    /// How many the dictionary gets.
     pub atoms: usize,
+    /// The lasso's penalty.
     pub lambda: f32,
+    /// How many signals are coded between two updates of the atoms.
     pub batch_size: usize,
+    /// Learning ends after so many at the latest.
     pub most_batches: usize,
     /// Learning ends early once a round of batches lowers the loss by less than this share.
     pub least_gain: f64,
@@ -68,7 +72,7 @@ fn encode(dictionary: &Dictionary, signals: &[f32], lambda: f32) -> Vec<Code> {
 fn first_atoms(signals: &[&[f32]], count: usize, rng: &mut Rng) -> Dictionary {
     let dimension = signals[0].len();
     let mut dictionary = Dictionary::new(dimension, vec![0.0; count * dimension]);
-    for (index, atom) in dictionary.values.chunks_exact_mut(dimension).take(count).enumerate() {
+    for (index, atom) in dictionary.values.chunks_exact_mut(dimension).enumerate() {
         atom.copy_from_slice(signals[index % signals.len()]);
         shrink_to_unit(atom, 0.0);
         if index >= signals.len() {
@@ -99,7 +103,7 @@ impl Statistics {
     const UNUSED: f32 = 1e-6;
 
     fn new(dictionary: &Dictionary) -> Self {
-        let count = dictionary.atom_count;
+        let count = dictionary.atom_count();
         Self {
             code_products: vec![0.0; count * count],
             signal_products: vec![0.0; count * dictionary.dimension],
@@ -116,7 +120,7 @@ impl Statistics {
         codes: &[Code],
         memory: f32,
     ) {
-        let (n, count) = (dictionary.dimension, dictionary.atom_count);
+        let (n, count) = (dictionary.dimension, dictionary.atom_count());
         for sums in [&mut self.code_products, &mut self.signal_products] {
             // Flushed to zero, which keeps the products sparse and free of subnormal numbers.
             sums.iter_mut().for_each(|sum| *sum = if sum.abs() < 1e-9 { 0.0 } else { *sum * memory });
@@ -148,8 +152,8 @@ impl Statistics {
 
     /// Moves each atom that nothing uses onto a signal.
     fn revive_unused(&self, dictionary: &mut Dictionary, batch: &[f32], rng: &mut Rng) {
-        let (n, count) = (dictionary.dimension, dictionary.atom_count);
-        for (index, atom) in dictionary.values.chunks_exact_mut(n).take(count).enumerate() {
+        let (n, count) = (dictionary.dimension, dictionary.atom_count());
+        for (index, atom) in dictionary.values.chunks_exact_mut(n).enumerate() {
             if self.code_products[index * count + index] < Self::UNUSED {
                 atom.copy_from_slice(&batch[rng.usize(..batch.len() / n) * n..][..n]);
                 shrink_to_unit(atom, 0.0);

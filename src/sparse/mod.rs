@@ -21,25 +21,18 @@ pub use search::lowest_losses;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Dictionary {
     dimension: usize,
-    atom_count: usize,
-    /// Padded with zero atoms to a whole number of blocks. A zero atom is never used.
     values: Vec<f32>,
 }
 
 impl Dictionary {
-    /// The solver works through this many atoms at a time.
-    const BLOCK: usize = 4;
-
     /// # Panics
     /// If `atoms` is not a whole, positive number of atoms.
-    pub fn new(dimension: usize, mut atoms: Vec<f32>) -> Self {
+    pub fn new(dimension: usize, atoms: Vec<f32>) -> Self {
         assert!(
             !atoms.is_empty() && atoms.len().is_multiple_of(dimension),
             "whole atoms of length {dimension}"
         );
-        let atom_count = atoms.len() / dimension;
-        atoms.resize(atom_count.next_multiple_of(Self::BLOCK) * dimension, 0.0);
-        Self { dimension, atom_count, values: atoms }
+        Self { dimension, values: atoms }
     }
 
     /// The length of each atom.
@@ -47,20 +40,18 @@ impl Dictionary {
         self.dimension
     }
 
+    /// At least one.
     pub fn atom_count(&self) -> usize {
-        self.atom_count
+        self.values.len() / self.dimension
     }
 
     /// Every atom, one after another.
     pub fn values(&self) -> &[f32] {
-        &self.values[..self.atom_count * self.dimension]
+        &self.values
     }
 
-    #[inline(always)]
-    fn blocks(&self) -> std::slice::ChunksExact<'_, f32> {
-        self.values.chunks_exact(self.dimension * Self::BLOCK)
-    }
-
+    /// # Panics
+    /// If there are not that many atoms.
     #[inline(always)]
     pub fn atom(&self, index: usize) -> &[f32] {
         &self.values[index * self.dimension..][..self.dimension]

@@ -106,7 +106,7 @@ fn walk(
 ) -> anyhow::Result<()> {
     let (output, tripod) = (&context.output, operator.tripod()?);
     let is_done = |request: &Request| {
-        let object = store.find(request.name.as_str()).ok().filter(|object| object.name == request.name);
+        let object = store.named(&request.name).ok().flatten();
         object.is_some_and(|object| {
             store
                 .passes(object.id)

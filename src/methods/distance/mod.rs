@@ -31,14 +31,17 @@ pub struct DistanceSettings {
     /// Without a λ, `eval` chooses one on its training views and all else takes [`Learner::usual_lambda`].
     #[serde(deserialize_with = "positive")]
     pub idl_lambda: Option<f32>,
+    /// Likewise for `idl-sparse`.
     #[serde(deserialize_with = "positive")]
     pub idl_sparse_lambda: Option<f32>,
+    /// Likewise for `eb-local`.
     #[serde(deserialize_with = "positive")]
     pub eb_local_lambda: Option<f32>,
     /// How many views of its own label `eb-local` draws near to each view.
     pub eb_local_neighbours: NonZero<usize>,
     /// How many of the nearest objects vote for a category in `nic`.
     pub nic_instances: NonZero<usize>,
+    /// The features that are used.
     #[serde(skip)]
     pub cues: Cues,
 }

@@ -14,7 +14,7 @@ use super::blocks::{self, BLOCKS, MODEL, span};
 use super::fitted::{Fitted, Limits, PerBlock};
 use super::perturb::perturbed;
 use super::whitening::Whitening;
-use super::{Fused, Level, STATISTICS, log_losses, logistic};
+use super::{Fused, Level, STATISTICS, logistic, losses_of};
 use crate::describe::Dino;
 use crate::frame::View;
 use crate::methods::{Descriptor, Member, Method, Trained};
@@ -27,6 +27,7 @@ const REFUSED_SHARE: f32 = 0.8;
 
 /// One object of the set that the constants are fitted to.
 pub struct Specimen {
+    /// Specimens with the same one are of a kind.
     pub category: String,
     /// From the lowest, the middle and the highest camera.
     pub views: [Vec<View>; 3],
@@ -108,7 +109,7 @@ impl Fitted {
             sets.iter().enumerate().flat_map(|(index, sets)| sets.test.iter().map(move |test| (index, test)))
         };
         let losses = |level: Level, test: &[f32], trained: &Trained| {
-            dispatch!(simd::level(), simd => log_losses(simd, level, test, trained)).0
+            dispatch!(simd::level(), simd => losses_of(simd, level, test, trained)).0.map(f32::ln)
         };
         fitted.object_losses =
             mean(tests().map(|(index, test)| losses(Level::Object, test, &objects[index])));

@@ -91,7 +91,7 @@ impl Fused {
     }
 
     fn misfit(&self, level: Level, descriptor: &[f32], index: usize, trained: &Trained) -> Misfit {
-        let (losses, blocks) = dispatch!(simd::level(), simd => log_losses(simd, level, descriptor, trained));
+        let (losses, blocks) = dispatch!(simd::level(), simd => losses_of(simd, level, descriptor, trained));
         let limits = self.fitted.limits(blocks);
         let (typical, limit) = match level {
             Level::Object => (&self.fitted.object_losses, limits.object),
@@ -99,7 +99,8 @@ impl Fused {
         };
         Misfit {
             index,
-            excess: level.mean(blocks, |block| ((losses[block] - typical[block]).exp() + FLOOR).ln()) - limit,
+            excess: level.mean(blocks, |block| (losses[block] * (-typical[block]).exp() + FLOOR).ln())
+                - limit,
             blocks,
         }
     }
@@ -130,15 +131,15 @@ impl Fused {
     }
 }
 
-/// The log loss of each block that counts, and how many blocks the two have in common.
+/// The loss of each block that counts, 1 for the others, and how many blocks the two have in common.
 #[simd]
-fn log_losses<S: Simd>(simd: S, level: Level, descriptor: &[f32], trained: &Trained) -> (PerBlock, usize) {
-    let mut losses = PerBlock::default();
+fn losses_of<S: Simd>(simd: S, level: Level, descriptor: &[f32], trained: &Trained) -> (PerBlock, usize) {
+    let mut losses = [1.0; BLOCKS.len()];
     for (index, block) in BLOCKS.iter().enumerate().filter(|(_, block)| level.weight(block) > 0.0) {
         let (Some(signal), Some(atoms)) = (descriptor.get(span(index)), trained.get(block.name)) else {
             return (losses, index);
         };
-        losses[index] = subspace::loss(simd, atoms, signal).ln();
+        losses[index] = subspace::loss(simd, atoms, signal);
     }
     (losses, BLOCKS.len())
 }
