@@ -63,8 +63,8 @@ pub struct Settings {
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct SimSettings {
-    /// A name for [`crate::sim::catalogue::any`].
-    pub on_platter: String,
+    /// A name for [`crate::sim::catalogue::any`]. Without one, the object is the command's choice.
+    pub on_platter: Option<String>,
     /// How far the object is from the platter's middle.
     pub offset_m: [f32; 2],
     /// How steeply the camera looks down.
@@ -73,8 +73,7 @@ pub struct SimSettings {
 
 impl Default for SimSettings {
     fn default() -> Self {
-        // Calibration needs an object that shows how it turns.
-        Self { on_platter: "cereal box".into(), offset_m: [0.0; 2], elevation_deg: 45.0 }
+        Self { on_platter: None, offset_m: [0.0; 2], elevation_deg: 45.0 }
     }
 }
 

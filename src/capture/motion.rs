@@ -1,6 +1,5 @@
 //! Moves that count as done only when the picture has settled.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
 use crate::camera::{Blind, Camera};
@@ -66,15 +65,11 @@ pub fn turn_and_settle(
     camera: &mut dyn Camera,
     cancel: Cancel,
 ) -> Result<Frame, MotionError> {
-    let is_moving = AtomicBool::new(true);
     std::thread::scope(|scope| {
+        let motor = scope.spawn(|| turner.turn(degrees, cancel));
         // Frames are taken all the while, so that none from the move waits in a queue.
-        scope.spawn(|| {
-            while camera.is_live() && is_moving.load(Ordering::SeqCst) && camera.next_frame().is_ok() {}
-        });
-        let outcome = turner.turn(degrees, cancel);
-        is_moving.store(false, Ordering::SeqCst);
-        outcome
+        while camera.is_live() && !motor.is_finished() && camera.next_frame().is_ok() {}
+        motor.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })?;
     still_frame(camera, cancel)
 }

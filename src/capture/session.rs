@@ -10,7 +10,7 @@ use super::cutout::{Cutout, Cutter, axis_of};
 use super::job::{CaptureError, Job, Order, State};
 use super::kept::Kept;
 use super::motion::{MotionError, still_frame};
-use crate::camera::{Camera, DeviceInfo};
+use crate::camera::{Blind, Camera, DeviceInfo};
 use crate::frame::Frame;
 use crate::library::{Draft, FORMAT, Motion, Omission, Pass, Shot, Store, ViewKey};
 use crate::pose::Turn;
@@ -90,9 +90,12 @@ impl<'a> Session<'a> {
     pub fn wait_for_exposure(&mut self, camera: &mut dyn Camera, cancel: Cancel) -> Result<(), CaptureError> {
         let start = Instant::now();
         while camera.health().is_adjusting {
-            self.job.say("locking the exposure");
             // A driver that starts again is blind for a moment.
             let blindness = camera.next_frame().err();
+            match &blindness {
+                Some(Blind(reason)) => self.job.say(format_args!("waiting for the camera: {reason}")),
+                None => self.job.say("locking the exposure"),
+            }
             super::check_silence(start).map_err(|silence| blindness.unwrap_or(silence))?;
             self.heed(cancel)?;
         }

@@ -59,6 +59,10 @@ impl Daemon {
         reply: Result<ureq::http::Response<ureq::Body>, ureq::Error>,
     ) -> anyhow::Result<ureq::BodyReader<'static>> {
         let reply = reply.with_context(|| format!("the daemon at {} does not answer", self.url))?;
+        anyhow::ensure!(
+            reply.status() != ureq::http::StatusCode::UNAUTHORIZED,
+            "the daemon wants its token; give it as WHATSIT_TOKEN, or as `token` in the config's [server]"
+        );
         let (is_success, body) = (reply.status().is_success(), reply.into_body().into_reader());
         if is_success {
             return Ok(body);

@@ -30,8 +30,10 @@ pub(super) enum Command {
     Rename {
         /// Its name or its id
         object: String,
+        /// The name that it is to have
         #[arg(required_unless_present_any = ["category", "no_category"])]
         new_name: Option<Name>,
+        /// The category that it is to have
         #[arg(long)]
         category: Option<Name>,
         /// Take its category away

@@ -49,6 +49,11 @@ pub(super) fn export(
     });
     let written: Vec<_> = written.collect::<anyhow::Result<_>>()?;
     output.end_stage();
+    objects
+        .iter()
+        .filter(|_| !no_views)
+        .filter_map(|object| object.absence())
+        .for_each(|absence| output.warn(absence));
     if output.is_json {
         return Ok(written.iter().try_for_each(|(object, path, bytes)| {
             output.json(&json!({"id": object.id, "name": object.name, "path": path, "bytes": bytes}))

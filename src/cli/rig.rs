@@ -40,7 +40,9 @@ pub(super) struct Rig<'a> {
 
 impl<'a> Rig<'a> {
     pub fn new(context: &'a Context, flags: &'a RigFlags) -> Self {
-        let sim_object = Arc::new(Mutex::new(catalogue::any(&context.config.camera.sim.on_platter)));
+        // Calibration needs an object that shows how it turns.
+        let on_platter = context.config.camera.sim.on_platter.as_deref().unwrap_or("cereal box");
+        let sim_object = Arc::new(Mutex::new(catalogue::any(on_platter)));
         Self { context, flags, sim_angle: Angle::default(), sim_object, is_for_capture: false }
     }
 
@@ -53,6 +55,18 @@ impl<'a> Rig<'a> {
     pub fn put_on_simulated_platter(&self, name: &Name) -> bool {
         *self.sim_object.lock() = catalogue::any(name.as_str());
         *self.source() == Source::Sim
+    }
+
+    /// Readies the simulated platter for a capture of `name`, or for a picture with nothing on it.
+    pub fn lay_simulated_platter(&self, name: Option<&Name>) {
+        let is_known = |name: &Name| catalogue::object(&name.as_str().to_lowercase()).is_some();
+        match name {
+            None => self.sim_object.lock().parts.clear(),
+            Some(name) if is_known(name) && self.context.config.camera.sim.on_platter.is_none() => {
+                self.put_on_simulated_platter(name);
+            }
+            Some(_) => {}
+        }
     }
 
     fn named_source(&self) -> &Source {

@@ -202,12 +202,13 @@ pub fn export(
     let export = Export { store, options, progress, root: draft.path(), checksums: Mutex::default() };
     progress.begin("Exporting", objects.len());
     let subjects: Vec<Subject> = objects.into_iter().map(|object| Subject::new(store, object)).collect();
-    let summary = match options.format {
+    let mut summary = match options.format {
         Format::Washington => washington::write(&export, &subjects),
         Format::Bop => bop::write(&export, &subjects),
         Format::Coco => coco::write(&export, &subjects),
     }?;
-    if summary.objects.is_empty() {
+    summary.warnings.extend(subjects.iter().filter_map(|subject| subject.object.absence()));
+    if summary.objects.iter().all(|entry| entry.views == 0) {
         return Err(Error::Nothing(summary.warnings.join("; ")));
     }
     export.write("README.md", card::text(options, &subjects, &summary).as_bytes())?;

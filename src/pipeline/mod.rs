@@ -83,8 +83,14 @@ impl Pipeline {
     /// Adds a thread. The station stops when it ends, and it has to end when the station stops.
     pub fn spawn(&mut self, name: &str, work: impl FnOnce(&Station) + Send + 'static) -> std::io::Result<()> {
         let station = self.station.clone();
-        self.threads
-            .push(std::thread::Builder::new().name(name.into()).spawn(move || work(StopOnExit(&station).0))?);
+        // Only a debug build can be told to fail, for the tests.
+        let is_doomed = cfg!(debug_assertions)
+            && std::env::var_os("WHATSIT_PANIC_IN").is_some_and(|doomed| doomed == name);
+        self.threads.push(std::thread::Builder::new().name(name.into()).spawn(move || {
+            let StopOnExit(station) = &StopOnExit(&station);
+            assert!(!is_doomed, "WHATSIT_PANIC_IN names this thread");
+            work(station);
+        })?);
         Ok(())
     }
 

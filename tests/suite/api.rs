@@ -618,6 +618,6 @@ fn the_examples_in_the_manual_run() {
         assert!(output.status.success(), "{language}: {}", String::from_utf8_lossy(&output.stderr));
     }
     assert!(
-        daemon.get("objects")["total"] == 4 && fs::read(bench.path("mug.ply")).unwrap().starts_with(b"ply")
+        daemon.get("objects")["total"] == 4 && fs::read(bench.path("box.ply")).unwrap().starts_with(b"ply")
     );
 }

@@ -394,3 +394,13 @@ fn the_daemon_captures_as_a_job_that_can_be_paused_cancelled_and_resumed() {
     daemon.sees(&["?", "?", "?", "?", "?", "box"]);
     daemon.api("POST", "captures", json!({"name": "box", "views": 5000})).is_problem(400, "from 1 to 360");
 }
+
+#[test]
+fn the_simulated_platter_is_emptied_and_then_carries_the_object_that_is_named() {
+    let bench = Bench::new();
+    bench.configure(QUICK_SIM);
+    bench.json(&["capture", "--empty"]);
+    bench.json(&["capture", "Orange ball", "--views", "8"]);
+    let answer = &bench.json(&["classify", &crate::bench::fixture("orange-ball/rgb/0.png")])[0];
+    assert_eq!(crate::bench::names(answer), ["Orange ball"]);
+}

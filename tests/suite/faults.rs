@@ -280,37 +280,20 @@ fn clients_that_never_read_or_never_finish_hold_up_nobody_and_are_bounded() {
 }
 
 #[test]
-fn a_stage_that_panics_ends_the_daemon() {
-    struct Broken;
-    impl whatsit::camera::Camera for Broken {
-        fn name(&self) -> String {
-            "broken".into()
-        }
-
-        fn next_frame(&mut self) -> Result<Option<whatsit::frame::Frame>, whatsit::camera::Blind> {
-            panic!("as this test wants")
-        }
+#[cfg_attr(not(debug_assertions), ignore = "needs a debug build")]
+fn a_panic_in_any_of_its_threads_ends_the_daemon_with_an_error() {
+    for thread in ["camera", "segment", "recognise", "model", "library", "history", "turntable"] {
+        let bench = Bench::new();
+        let mut serve = bench.command(&["serve", "--turntable", "sim", "--listen", "127.0.0.1:0"]);
+        let mut child = serve
+            .env("WHATSIT_PANIC_IN", thread)
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let status = eventually("the daemon ended", || child.try_wait().unwrap());
+        let log = std::io::read_to_string(child.stderr.take().unwrap()).unwrap();
+        assert_eq!(status.code(), Some(1), "{thread}: {log}");
+        assert!(log.contains("names this thread") && log.contains("a thread of the daemon failed"), "{log}");
     }
-    let (bench, recipe) = (
-        Bench::new(),
-        whatsit::library::Recipe { name: whatsit::library::MethodName::Covariance, ..Default::default() },
-    );
-    let library = whatsit::library::Library::empty(recipe.method().unwrap());
-    let station = whatsit::pipeline::Station::new(
-        Store::open(bench.data()).unwrap(),
-        recipe,
-        Default::default(),
-        &Broken,
-        None,
-    );
-    let pipeline = whatsit::pipeline::Pipeline::start(&station, Box::new(Broken), library).unwrap();
-    whatsit::http::serve(
-        &station,
-        std::net::TcpListener::bind("127.0.0.1:0").unwrap(),
-        &Default::default(),
-        None,
-        || (),
-    )
-    .unwrap();
-    assert!(!pipeline.stop());
 }

@@ -142,3 +142,12 @@ fn a_pack_with_the_model_is_under_100_kb_and_opens_in_python() {
         String::from_utf8_lossy(&output.stderr)
     );
 }
+
+#[test]
+fn exports_say_that_views_are_on_another_station() {
+    let away = Bench::new();
+    import(&away, &exported(&Bench::taught(), &["--no-views"]));
+    let warning = ["\"blue mug\" has", "on another station"];
+    away.fails(&["dataset", "export", "out", "--format", "coco"], 1, &warning);
+    away.fails(&["objects", "export", "--out", "packs"], 0, &warning);
+}

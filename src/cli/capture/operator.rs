@@ -41,6 +41,9 @@ struct Terminal<'a> {
 impl<'a> Operator<'a> {
     pub fn new(context: &'a Context, store: &'a Store, arguments: &'a Arguments) -> anyhow::Result<Self> {
         let rig = Rig::new(context, &arguments.rig).for_capture();
+        if arguments.list.is_none() {
+            rig.lay_simulated_platter(arguments.name.as_ref());
+        }
         let devices = match Daemon::of(store, &context.config) {
             Some(daemon) if rig.is_daemons(&daemon)? => Devices::Daemons(daemon),
             daemon => Devices::Own {
@@ -174,7 +177,8 @@ impl Terminal<'_> {
             }
             output.show(report.views, report.views_wanted);
             let may_finish = report.motion == Some(Motion::Shown) && std::io::stdin().is_terminal();
-            if report.motion == Some(Motion::Shown) && !std::mem::replace(&mut has_begun, true) {
+            let is_showing = report.motion == Some(Motion::Shown) && report.views > 0;
+            if is_showing && !std::mem::replace(&mut has_begun, true) {
                 output.note("There is no turntable, so each new pose that you show is a view. Enter ends it, and so does half a minute without one.");
             }
             let news = report
