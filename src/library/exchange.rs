@@ -9,6 +9,7 @@ use serde::Serialize;
 use uuid::Uuid;
 
 use super::derived::Derived;
+use super::pack::is_current;
 use super::{Error, Flaw, Header, Object, Pack, PackRecord, Store, Summary, ViewKey, at};
 use crate::durable;
 use crate::methods::Method;
@@ -37,10 +38,6 @@ pub struct Imported {
     pub object: Summary,
     /// What the import changed.
     pub outcome: Outcome,
-}
-
-pub(super) fn is_current(version: &str) -> bool {
-    crate::methods::reader_of(version).is_some()
 }
 
 /// The methods whose objects are independent, and so go in a pack. `loaded` saves loading the model again.

@@ -95,7 +95,7 @@ impl Object {
         let Self { id, revision, created, .. } = *self;
         let views_elsewhere = self.absent_views().len();
         let is_usable =
-            |pack: &PackRecord| pack.versions.iter().any(|version| super::exchange::is_current(version));
+            |pack: &PackRecord| pack.versions.iter().any(|version| super::pack::is_current(version));
         Summary {
             id,
             name: self.name.clone(),

@@ -92,6 +92,11 @@ pub struct Pack {
     pub views: Vec<View>,
 }
 
+/// Whether this build can score dictionaries of that version.
+pub(super) fn is_current(version: &str) -> bool {
+    reader_of(version).is_some()
+}
+
 type Tensor = (Dtype, Vec<usize>, Vec<u8>);
 
 impl Pack {

@@ -186,13 +186,14 @@ impl Assembly<'_> {
     }
 
     /// Noise can open the crease around a handle, which then takes a piece of the wall along and looks solid.
-    /// The wall runs on smoothly from there, and the handle stays below its rim.
+    /// The wall runs on smoothly from there, and the handle stays below its rim. A part in a tray has a top face.
     fn host_of_handle(&self, part: usize) -> Option<usize> {
         let handle = &self.shapes[part];
         let (host, body, border) = self.neighbours(part).max_by_key(|(.., border)| border.smooth)?;
         let is_small =
             handle.area_m2 < 0.003 && 2.0 * handle.area_m2 < body.area_m2 && handle.top_m < body.top_m;
-        (is_small && border.smooth >= 4 && 5 * border.smooth > border.touching).then_some(host)
+        let runs_on = border.smooth >= 4 && 5 * border.smooth > border.touching;
+        (is_small && runs_on && handle.lid_share < 0.25).then_some(host)
     }
 
     /// A piece of a face has no thickness. It goes with the neighbour that it most nearly runs on into.
