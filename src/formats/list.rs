@@ -13,7 +13,8 @@ pub struct Entry {
 
 /// The header is the first row with a cell `name`. `category` and `side` are optional, and other columns are ignored.
 pub fn decode(bytes: &[u8]) -> Result<Vec<Entry>, Fault> {
-    let text = text(bytes);
+    // Cells that were pasted from a web page bring no-break spaces, which nobody can see or type.
+    let text = text(bytes).replace('\u{a0}', " ");
     let rows_by = |delimiter: u8| {
         let reader = csv::ReaderBuilder::new()
             .delimiter(delimiter)
@@ -124,6 +125,12 @@ mod tests {
             let mug = Entry { name: "mug".parse().unwrap(), category: None, side: None };
             assert_eq!(decode(list.as_bytes()).unwrap(), [mug]);
         }
+    }
+
+    #[test]
+    fn a_no_break_space_is_a_space() {
+        let list = "name,category\nblue\u{a0}mug,tea\u{a0}cups";
+        assert_eq!(decode(list.as_bytes()).unwrap(), decode(b"name,category\nblue mug,tea cups").unwrap());
     }
 
     #[test]
