@@ -25,42 +25,21 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod any_case;
-pub mod camera;
 pub mod capture;
 #[doc(hidden)]
 pub mod cli;
 pub mod config;
 pub mod dataset;
-pub mod describe;
-pub mod devices;
-mod durable;
-pub mod eval;
 pub mod fleet;
-pub mod formats;
-pub mod frame;
 mod hangup;
 pub mod history;
 pub mod http;
 pub mod library;
-pub mod mesh;
-pub mod methods;
-pub mod model;
-pub mod name;
 pub mod pipeline;
-pub mod pose;
-pub mod progress;
 pub mod secret;
-pub mod segment;
-pub mod sim;
-pub mod simd;
-pub mod sparse;
-pub mod track;
-pub mod turntable;
 
-/// Property tests try the same cases on every run.
-#[cfg(test)]
-fn seeded(cases: u32) -> proptest::test_runner::Config {
-    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
-    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
-}
+use whatsit_core::any_case;
+pub use whatsit_core::{describe, frame, mesh, methods, name, pose, progress, segment, simd, sparse, track};
+pub use whatsit_eval as eval;
+use whatsit_rig::durable;
+pub use whatsit_rig::{camera, devices, formats, model, sim, turntable};

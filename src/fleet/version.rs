@@ -207,7 +207,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded(500))]
+        #![proptest_config(proptest::test_runner::Config::with_cases(500))]
 
         #[test]
         fn stations_come_to_agree_and_keep_every_view_whatever_happens_to_the_server(steps in prop::collection::vec((0..3usize, 0..8u8), 1..40)) {

@@ -13,7 +13,6 @@ mod index;
 mod object;
 mod pack;
 mod passes;
-mod recipe;
 mod snapshot;
 mod store;
 mod trash;
@@ -30,11 +29,11 @@ pub use hardware::Claim;
 pub use object::{Object, PackRecord, Summary};
 pub use pack::{Flaw, Header, Pack};
 pub use passes::{Draft, Motion, Omission, Pass, Shot, Stand, Tripod};
-pub use recipe::{MethodName, Recipe};
 pub use snapshot::Library;
 pub use store::{Edit, Generation, Store, Taught};
 pub use trash::Removed;
 pub use views::{StoredView, ViewKey};
+pub use whatsit_rig::recipe::{MethodName, Recipe};
 
 /// The version of the data folder's layout.
 pub const FORMAT: u32 = 1;

@@ -288,7 +288,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded(300))]
+        #![proptest_config(proptest::test_runner::Config::with_cases(300))]
 
         #[test]
         fn a_pack_is_read_back_exactly_or_refused(place: prop::sample::Index, byte: u8, is_cut: bool) {

@@ -12,6 +12,7 @@ mod capture;
 mod cli;
 mod daemon;
 mod datasets;
+mod descriptors;
 mod distance;
 mod eval;
 mod faults;
