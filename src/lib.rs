@@ -39,7 +39,9 @@ pub mod pipeline;
 pub mod secret;
 
 use whatsit_core::any_case;
-pub use whatsit_core::{describe, frame, mesh, methods, name, pose, progress, segment, simd, sparse, track};
+pub use whatsit_core::{
+    describe, frame, mesh, methods, name, pose, progress, recognise, segment, simd, sparse, track,
+};
 pub use whatsit_eval as eval;
 use whatsit_rig::durable;
-pub use whatsit_rig::{camera, devices, formats, model, sim, turntable};
+pub use whatsit_rig::{camera, devices, drawing, formats, model, sim, turntable};

@@ -12,6 +12,7 @@ mod eval;
 mod inputs;
 mod manual;
 mod model;
+mod naming;
 mod objects;
 mod output;
 mod packs;

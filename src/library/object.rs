@@ -9,6 +9,7 @@ use uuid::Uuid;
 use super::{Pack, ViewKey};
 use crate::methods::Method;
 use crate::name::Name;
+use crate::recognise::Label;
 
 pub(super) const MANIFEST: &str = "object.json";
 
@@ -88,6 +89,11 @@ impl Object {
             views: Vec::new(),
             pack: None,
         }
+    }
+
+    /// What a recogniser calls it.
+    pub fn label(&self) -> Label {
+        Label { id: self.id, name: self.name.clone(), category: self.category.clone() }
     }
 
     /// What lists show of it.

@@ -1,6 +1,7 @@
 //! The library at one moment, ready to answer.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
@@ -8,11 +9,10 @@ use uuid::Uuid;
 
 use super::derived::{Derived, Origin, Rival};
 use super::{Error, Object, Store, ViewKey};
-use crate::methods::{
-    CANDIDATES, Candidate, CategoryCandidate, CategoryVerdict, Identity, Method, Reason, Trained,
-};
+use crate::methods::{Method, Trained};
 use crate::name::Name;
 use crate::progress::Progress;
+use crate::recognise::{Naming, Recogniser};
 
 /// Things that a method has learned, in three lists of one length.
 #[derive(Clone)]
@@ -35,13 +35,24 @@ impl<T> Shelf<T> {
     }
 }
 
-/// An immutable snapshot of a [`Store`], as one method has learned it.
+/// An immutable snapshot of a [`Store`], as one method has learned it. It serves wherever a [`Recogniser`] is wanted.
 #[derive(Clone)]
 pub struct Library {
     method: Arc<dyn Method>,
     objects: Shelf<Arc<Object>>,
     categories: Shelf<Name>,
+    naming: Naming,
+    /// Made of all the above.
+    recogniser: Arc<Recogniser>,
     fingerprint: OnceLock<String>,
+}
+
+impl Deref for Library {
+    type Target = Recogniser;
+
+    fn deref(&self) -> &Recogniser {
+        &self.recogniser
+    }
 }
 
 /// An object that came without views is of no use to a method that cannot read its pack.
@@ -56,12 +67,27 @@ fn learnable(store: &Store, method: &dyn Method) -> Result<Vec<Arc<Object>>, Err
 impl Library {
     /// A library that knows nothing.
     pub fn empty(method: Arc<dyn Method>) -> Self {
-        Self {
-            method,
-            objects: Shelf::from_iter([]),
-            categories: Shelf::from_iter([]),
-            fingerprint: OnceLock::new(),
-        }
+        Self::new(method, Shelf::from_iter([]), Shelf::from_iter([]), Naming::default())
+    }
+
+    fn new(
+        method: Arc<dyn Method>,
+        objects: Shelf<Arc<Object>>,
+        categories: Shelf<Name>,
+        naming: Naming,
+    ) -> Self {
+        let recogniser = Recogniser::new(
+            method.clone(),
+            objects.labels.iter().map(|object| object.label()).zip(objects.trained.iter().cloned()),
+            categories.labels.iter().cloned().zip(categories.trained.iter().cloned()),
+        );
+        let recogniser = Arc::new(recogniser.narrowed(&naming));
+        Self { method, objects, categories, naming, recogniser, fingerprint: OnceLock::new() }
+    }
+
+    /// The same objects, named as `naming` asks from now on.
+    pub fn with_naming(&self, naming: Naming) -> Self {
+        Self::new(self.method.clone(), self.objects.clone(), self.categories.clone(), naming)
     }
 
     /// Reads what `method` has learned of the store's objects, and has it learn what is missing.
@@ -107,12 +133,7 @@ impl Library {
             .into_iter()
             .filter_map(|(object, origin, trained)| Some((object, origin, trained?)))
             .collect();
-        Ok(Self {
-            method: self.method.clone(),
-            objects,
-            categories: self.categories.clone(),
-            fingerprint: OnceLock::new(),
-        })
+        Ok(Self::new(self.method.clone(), objects, self.categories.clone(), self.naming.clone()))
     }
 
     /// This snapshot's objects, with the categories that they now make up.
@@ -179,15 +200,20 @@ impl Library {
             .into_iter()
             .filter_map(|(name, origin, trained, _)| Some((name, origin, trained?)))
             .collect();
-        Ok(Self { categories, ..self.clone() })
+        Ok(Self::new(self.method.clone(), self.objects.clone(), categories, self.naming.clone()))
     }
 
-    /// The one that has learned it, and whose descriptors [`Self::identify`] takes.
-    pub fn method(&self) -> &Arc<dyn Method> {
-        &self.method
+    /// What gives its answers.
+    pub fn recogniser(&self) -> &Arc<Recogniser> {
+        &self.recogniser
     }
 
-    /// Sorted by name.
+    /// What has been asked of its names.
+    pub fn naming(&self) -> &Naming {
+        &self.naming
+    }
+
+    /// Sorted by name. Those that [`Self::naming`] rules out are among them.
     pub fn objects(&self) -> &[Arc<Object>] {
         &self.objects.labels
     }
@@ -221,72 +247,6 @@ impl Library {
             }
             hasher.finalize().to_string()
         })
-    }
-
-    /// Whether an answer from elsewhere speaks only of this library's objects and categories.
-    pub fn could_give(&self, identity: &Identity) -> bool {
-        let objects = &self.objects.labels;
-        let named = identity
-            .candidates
-            .iter()
-            .map(|candidate| (candidate.id, &candidate.name))
-            .chain(identity.id.zip(identity.name.as_ref()));
-        let mut categories =
-            identity.category_candidates.iter().map(|candidate| &candidate.name).chain(&identity.category);
-        identity.candidates.len().max(identity.category_candidates.len()) <= CANDIDATES
-            && identity.id.is_some() == identity.name.is_some()
-            && identity.confidence.is_none_or(|confidence| (0.0..=1.0).contains(&confidence))
-            && named
-                .into_iter()
-                .all(|(id, name)| objects.iter().any(|object| (object.id, &object.name) == (id, name)))
-            && categories.all(|name| objects.iter().any(|object| object.category.as_ref() == Some(name)))
-    }
-
-    /// What a view is, from its descriptor, or from `None` if it was too small to have one.
-    pub fn identify(&self, descriptor: Option<&[f32]>, is_cut_off: bool) -> Identity {
-        let unknown = |reason: Reason| Identity { reason: Some(reason), ..Identity::default() };
-        if self.objects.labels.is_empty() {
-            return unknown(Reason::EmptyLibrary);
-        }
-        let Some(descriptor) = descriptor else { return unknown(Reason::TooSmall) };
-        let scores = self.method.score(descriptor, &self.objects.trained, &self.categories.trained);
-        let candidate = |&(index, score): &(usize, f32)| {
-            let object = &self.objects.labels[index];
-            Candidate { id: object.id, name: object.name.clone(), score }
-        };
-        let category_candidate = |&(index, score): &(usize, f32)| CategoryCandidate {
-            name: self.categories.labels[index].clone(),
-            score,
-        };
-        let category_candidates: Vec<_> = scores.categories.iter().map(category_candidate).collect();
-        let named = scores
-            .objects
-            .first()
-            .filter(|_| scores.doubt.is_none())
-            .map(|&(index, _)| &self.objects.labels[index]);
-        let own_category = named.and_then(|object| object.category.as_ref());
-        Identity {
-            id: named.map(|object| object.id),
-            name: named.map(|object| object.name.clone()),
-            category: match scores.category {
-                CategoryVerdict::Unknown => None,
-                // A category whose members all came without views may have no dictionary to win with.
-                CategoryVerdict::First
-                    if own_category
-                        .is_some_and(|name| self.categories.labels.binary_search(name).is_err()) =>
-                {
-                    own_category.cloned()
-                }
-                CategoryVerdict::First => category_candidates.first().map(|first| first.name.clone()),
-                CategoryVerdict::OfObject => own_category.cloned(),
-            },
-            confidence: named.and(scores.confidence),
-            reason: scores
-                .doubt
-                .map(|doubt| if is_cut_off && doubt == Reason::Stranger { Reason::CutOff } else { doubt }),
-            candidates: scores.objects.iter().map(candidate).collect(),
-            category_candidates,
-        }
     }
 
     /// The views of `object` that `method` keeps, if it chooses among them and has learned the store as it is now.

@@ -9,7 +9,7 @@
 //! The first three are the frame loop. The others, and the one that keeps the history, run at a low priority and are
 //! never waited for.
 
-mod answer;
+mod assistant;
 mod events;
 mod historian;
 mod librarian;
@@ -30,7 +30,7 @@ use std::thread::JoinHandle;
 
 use crossbeam_channel::bounded;
 
-pub use answer::{Answer, Assistant, Found, Timing, classify_frame, classify_frame_with, classify_view};
+pub use assistant::{Assistant, classify_frame_with};
 pub use events::{Event, Events, Log};
 pub use placement::{ForRobot, OnTable, Placement, Robot, camera_from_table};
 pub(crate) use pool::background_pool;
@@ -38,6 +38,7 @@ pub use scene::{Live, Scene, Tracked, Unseen};
 pub(crate) use station::StopOnExit;
 pub use station::{CameraState, Settings, Station};
 pub use tap::Tap;
+pub use whatsit_core::recognise::{Answer, Found, Timing, classify_frame, classify_view};
 
 use crate::camera::Camera;
 use crate::library::Library;

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use crossbeam_channel::Receiver;
 use rayon::prelude::*;
 
-use super::answer::Stopwatch;
 use super::rest::Cut;
 use super::slow::Part;
 use super::stages::Segmented;
 use super::{Live, Scene, Station, Timing, Tracked, slow};
 use crate::frame::View;
 use crate::library::Library;
+use crate::recognise::Stopwatch;
 use crate::track::{Ballot, Look, Match, Sighting, Track, Tracker};
 
 /// What a frame may spend on describing and matching. Tracks that do not fit wait for the next.

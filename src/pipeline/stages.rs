@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, TrySendError};
 
-use super::answer::Stopwatch;
 use super::rest::{Cut, RestingSegmenter};
 use super::{CameraState, Station};
 use crate::camera::{Blind, Camera};
 use crate::frame::Frame;
+use crate::recognise::Stopwatch;
 use crate::segment::Segmenter;
 
 /// A camera that has been silent for this long is blind.

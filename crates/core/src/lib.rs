@@ -10,6 +10,7 @@ pub mod methods;
 pub mod name;
 pub mod pose;
 pub mod progress;
+pub mod recognise;
 pub mod segment;
 pub mod simd;
 pub mod sparse;

@@ -1,4 +1,4 @@
-//! The experiments of the papers, on any dataset in the Washington layout.
+//! The experiments of the papers, on any dataset in the Washington layout, and the scores of whole [`scenes`].
 //!
 //! A [`Protocol`] divides a [`Dataset`] into [`Split`]s, and an [`Evaluation`] runs [`Contender`]s on them.
 //! `docs/eval.md` has the rules.
@@ -10,6 +10,7 @@ mod held_out;
 mod paper;
 mod protocol;
 mod report;
+pub mod scenes;
 mod study;
 mod trial;
 
@@ -57,6 +58,14 @@ pub enum Error {
         /// The one that was asked for.
         protocol: Protocol,
         /// What the dataset lacks for it.
+        why: String,
+    },
+    /// A set of scenes, or what is to be taught for it, is malformed or incomplete.
+    #[error("{}: {why}", path.display())]
+    BadSet {
+        /// The file or the folder.
+        path: PathBuf,
+        /// Its fault.
         why: String,
     },
     /// A list of splits is malformed, or does not suit the dataset.

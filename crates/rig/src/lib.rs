@@ -2,6 +2,7 @@
 
 pub mod camera;
 pub mod devices;
+pub mod drawing;
 pub mod durable;
 pub mod formats;
 pub mod model;

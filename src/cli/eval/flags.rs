@@ -1,14 +1,51 @@
-//! The flags that choose the methods and their settings.
+//! The flags that choose the protocols, the methods and their settings.
 
 use std::num::NonZero;
 use std::str::FromStr;
+use std::sync::LazyLock;
 
+use clap::builder::PossibleValue;
 use clap::{Args, ValueEnum};
 
 use crate::cli::Usage;
-use crate::eval::Contender;
+use crate::eval::{Contender, Protocol};
 use crate::library::{MethodName, Recipe};
 use crate::methods::{CategoryRule, Cues};
+
+/// A value of `--protocol`.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum ProtocolFlag {
+    Views(Protocol),
+    Scenes,
+}
+
+impl ProtocolFlag {
+    pub fn of_views(self) -> Option<Protocol> {
+        match self {
+            Self::Views(protocol) => Some(protocol),
+            Self::Scenes => None,
+        }
+    }
+}
+
+impl ValueEnum for ProtocolFlag {
+    fn value_variants<'a>() -> &'a [Self] {
+        static ALL: LazyLock<Vec<ProtocolFlag>> = LazyLock::new(|| {
+            let of_views = Protocol::value_variants().iter().copied().map(ProtocolFlag::Views);
+            of_views.chain([ProtocolFlag::Scenes]).collect()
+        });
+        &ALL
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        match self {
+            Self::Views(protocol) => protocol.to_possible_value(),
+            Self::Scenes => Some(
+                PossibleValue::new("scenes").help("End to end: find and name the objects in whole frames"),
+            ),
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub(super) enum Choice {

@@ -1,9 +1,10 @@
 //! `whatsit eval`.
 
 mod flags;
+mod scenes;
 
 use std::num::NonZero;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context as _;
 use clap::{ArgGroup, Args};
@@ -12,16 +13,17 @@ use super::output::{Output, table_of};
 use super::{Context, Usage};
 use crate::eval::{Dataset, Evaluation, Experiment, HeldOut, Level, Paper, Protocol, Study, Table, Thinning};
 use crate::methods::Cues;
-use flags::{Choice, MethodFlags};
+use flags::{Choice, MethodFlags, ProtocolFlag};
+use scenes::SceneFlags;
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("work").required(true).multiple(true))]
 pub(super) struct Arguments {
-    /// A folder of views in the Washington layout
+    /// A folder of views in the Washington layout or, for --protocol scenes, a set of labelled scenes
     dataset: PathBuf,
     /// How to divide it; one or more, with commas
     #[arg(long, group = "work", value_delimiter = ',', ignore_case = true)]
-    protocol: Vec<Protocol>,
+    protocol: Vec<ProtocolFlag>,
     /// Run a paper's methods, protocols, trials, subsampling and studies. Other flags change these
     #[arg(long, group = "work", ignore_case = true)]
     paper: Option<Paper>,
@@ -31,7 +33,7 @@ pub(super) struct Arguments {
     /// Write each kind of descriptor as a NumPy file, with a CSV file of its rows
     #[arg(long, group = "work", value_name = "DIR")]
     descriptors: Option<PathBuf>,
-    /// Write a page with charts, and the splits and predictions as CSV and JSON
+    /// Write a page with charts, and the splits and predictions as CSV and JSON; for scenes, a page with every frame
     #[arg(long, value_name = "DIR")]
     report: Option<PathBuf>,
     /// Use every nth view of each video
@@ -51,13 +53,15 @@ pub(super) struct Arguments {
     test_video: u32,
     #[command(flatten)]
     methods: MethodFlags,
+    #[command(flatten)]
+    scenes: SceneFlags,
 }
 
 impl Arguments {
     /// Each with its usual number of trials.
     fn protocols(&self) -> Vec<(Protocol, usize)> {
         let of_paper = self.paper.map_or(&[][..], Paper::protocols);
-        let mut protocols = self.protocol.clone();
+        let mut protocols: Vec<Protocol> = self.protocol.iter().filter_map(|flag| flag.of_views()).collect();
         if protocols.is_empty() {
             protocols.extend(of_paper.iter().map(|&(protocol, _)| protocol));
         }
@@ -109,6 +113,23 @@ impl Arguments {
         is_of_paper || self.study.contains(&study)
     }
 
+    fn check_for_scenes(&self, choices: &[Choice]) -> Result<(), Usage> {
+        let of_views = [
+            ("another protocol", !self.protocols().is_empty() && self.protocol.len() > 1),
+            ("--paper", self.paper.is_some()),
+            ("--study", !self.study.is_empty()),
+            ("--descriptors", self.descriptors.is_some()),
+            ("--every", self.every.is_some()),
+            ("--trials", self.trials.is_some()),
+            ("--splits", self.splits.is_some()),
+            ("more than one method", choices.len() > 1),
+        ];
+        match of_views.into_iter().find(|&(_, is_given)| is_given) {
+            Some((flag, _)) => Err(Usage(format!("--protocol scenes does not go with {flag}"))),
+            None => Ok(()),
+        }
+    }
+
     fn check(&self, choices: &[Choice]) -> Result<(), Usage> {
         let protocols = self.protocols();
         let has_categories = protocols.iter().any(|(protocol, _)| protocol.level() == Level::Category);
@@ -118,6 +139,8 @@ impl Arguments {
             "--study categories needs --protocol leave-instance-out"
         } else if self.study.contains(&Study::Cues) && choices == [Choice::Fused] {
             "--study cues is for the papers' methods; name one with --method"
+        } else if self.scenes != SceneFlags::default() {
+            "--teach, --untaught, --half-taught, --names, --min-confidence and --among are for --protocol scenes"
         } else if self.report.is_some() && protocols.is_empty() {
             "--report needs a --protocol or a --paper"
         } else {
@@ -178,9 +201,21 @@ impl Arguments {
     }
 }
 
-pub(super) fn run(Context { config, output }: &Context, arguments: &Arguments) -> anyhow::Result<()> {
+pub(super) fn run(context: &Context, arguments: &Arguments) -> anyhow::Result<()> {
+    let Context { config, output } = context;
     let choices = arguments.methods.choices(&arguments.usual_methods(Choice::of(config.method)))?;
     let recipe = arguments.methods.settings(config.recipe(), &choices)?;
+    if arguments.protocol.contains(&ProtocolFlag::Scenes) {
+        arguments.check_for_scenes(&choices)?;
+        let method = choices[0].contender(&recipe, arguments.methods.cues)?.method;
+        return scenes::run(
+            context,
+            &arguments.dataset,
+            &arguments.scenes,
+            method,
+            arguments.report.as_deref(),
+        );
+    }
     arguments.check(&choices)?;
     let variants =
         choices.iter().flat_map(|&choice| arguments.cues(choice).into_iter().map(move |cues| (choice, cues)));
@@ -194,10 +229,8 @@ pub(super) fn run(Context { config, output }: &Context, arguments: &Arguments) -
         output.warn(format_args!("views without a _maskcrop.png file are skipped: {}", dataset.without_mask));
     }
     let experiments = arguments.experiments(&dataset, output)?;
-    // Before the work, which can take hours.
     for folder in arguments.report.iter().chain(&arguments.descriptors) {
-        let probe = std::fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
-        probe.with_context(|| format!("cannot write to {}", folder.display()))?;
+        make_folder(folder)?;
     }
 
     let mut evaluation = Evaluation::new(&dataset, &experiments, arguments.paper, output);
@@ -228,6 +261,12 @@ pub(super) fn run(Context { config, output }: &Context, arguments: &Arguments) -
     Ok(printed?)
 }
 
+/// Makes sure that results can be written, before work that can take hours.
+fn make_folder(folder: &Path) -> anyhow::Result<()> {
+    let probe = std::fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
+    probe.map(drop).with_context(|| format!("cannot write to {}", folder.display()))
+}
+
 fn print(evaluation: &Evaluation, output: &Output) -> std::io::Result<()> {
     if output.is_json {
         evaluation.outcomes.iter().try_for_each(|outcome| output.json(outcome))?;
@@ -236,9 +275,11 @@ fn print(evaluation: &Evaluation, output: &Output) -> std::io::Result<()> {
     output.line(evaluation.summary())?;
     evaluation.paper_note().into_iter().try_for_each(|note| output.line(note))?;
     let tables = evaluation.studies().into_iter().map(|(_, table)| table);
-    for Table { header, rows } in
-        [evaluation.outcome_table()].into_iter().chain(tables).filter(|table| !table.rows.is_empty())
-    {
+    print_tables([evaluation.outcome_table()].into_iter().chain(tables), output)
+}
+
+fn print_tables(tables: impl IntoIterator<Item = Table>, output: &Output) -> std::io::Result<()> {
+    for Table { header, rows } in tables.into_iter().filter(|table| !table.rows.is_empty()) {
         output.line(format_args!(
             "\n{}",
             table_of(Vec::from_iter(header.iter().map(|heading| heading.to_uppercase())), rows)

@@ -9,6 +9,7 @@ const REASONS = {
   cut_off: "cut off by the frame",
   stranger: "like nothing that was taught",
   ambiguous: "two candidates are too close",
+  low_confidence: "less sure than was asked for",
   doubtful: "named with little confidence",
 };
 

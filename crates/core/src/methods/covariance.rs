@@ -248,6 +248,10 @@ impl Method for Covariance {
             .collect()
     }
 
+    fn gives_confidence(&self) -> bool {
+        false
+    }
+
     fn is_close(&self, own: f32, rival: f32) -> bool {
         // Nearly all of a loss is the λ‖α‖₁ that every dictionary pays.
         rival > 1.01 * own

@@ -70,6 +70,10 @@ impl Method for LogEuclidean {
         Scores::always_naming(best(objects, of_objects), best(categories, of_categories))
     }
 
+    fn gives_confidence(&self) -> bool {
+        false
+    }
+
     fn is_close(&self, own: f32, rival: f32) -> bool {
         rival > 1.1 * own
     }

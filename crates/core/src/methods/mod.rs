@@ -137,6 +137,11 @@ pub trait Method: Send + Sync {
     /// The objects and the categories that a descriptor is most like.
     fn score(&self, descriptor: &[f32], objects: &[Arc<Trained>], categories: &[Arc<Trained>]) -> Scores;
 
+    /// Whether [`Self::score`] gives a [`Scores::confidence`].
+    fn gives_confidence(&self) -> bool {
+        true
+    }
+
     /// The categories that one view votes for, each with its score, when an object's views are pooled.
     fn category_ballots(&self, scores: &Scores) -> Vec<(usize, f32)> {
         scores.categories.first().copied().into_iter().collect()
@@ -223,4 +228,7 @@ pub enum Reason {
     /// It fits two about equally well.
     #[error("two candidates are too close")]
     Ambiguous,
+    /// The method would name it, but is not as sure as was asked.
+    #[error("less sure than the least confidence that was asked for")]
+    LowConfidence,
 }

@@ -1,7 +1,7 @@
 //! The files that an evaluation leaves: a page, CSV and JSON, and descriptors for NumPy.
 
 mod charts;
-mod page;
+pub(crate) mod page;
 mod records;
 mod tables;
 
@@ -20,7 +20,7 @@ fn keyword(value: impl ValueEnum) -> String {
     value.to_possible_value().expect("none is hidden").get_name().into()
 }
 
-fn write(
+pub(crate) fn write(
     folder: &Path,
     name: &str,
     content: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,

@@ -1,6 +1,7 @@
 //! The report's page. It has no script and asks for no other file.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use base64::prelude::*;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
@@ -14,8 +15,8 @@ const MISTAKES: usize = 5;
 const PICTURE_PX: usize = 96;
 const MOST_KEY_PICTURES: usize = 10;
 
-pub(super) fn page(evaluation: &Evaluation, seed: u64) -> Markup {
-    let root = &evaluation.dataset.root;
+/// A whole page about the dataset in `root`.
+pub(crate) fn document(root: &Path, content: Markup) -> Markup {
     let name =
         root.canonicalize().ok().and_then(|root| Some(root.file_name()?.to_string_lossy().into_owned()));
     let title = format!("whatsit on {}", name.unwrap_or_else(|| root.display().to_string()));
@@ -30,37 +31,44 @@ pub(super) fn page(evaluation: &Evaluation, seed: u64) -> Markup {
             }
             body {
                 h1 { (title) }
-                p { (evaluation.summary()) " Seed " (seed) ", whatsit " (env!("CARGO_PKG_VERSION")) "." }
-                (table(&evaluation.outcome_table()))
-                p.note {
-                    "Figures are the mean and the standard deviation over the trials. A vote is among an object's "
-                    "test views. Training is timed for a trial, with any choice of λ; the other times are for a view. "
-                    (evaluation.paper_note().unwrap_or_default())
-                }
-                @for (curves, figures) in evaluation.studies() {
-                    h2 {
-                        @if curves[0].study == Study::ViewsKept { "Accuracy against the share of views kept" }
-                        @else { "Feature sets as the categories grow in number" }
-                        ", " (curves[0].protocol.to_string())
-                    }
-                    .row {
-                        (charts::lines(curves, "Per view, %", |point| &point.per_view))
-                        (charts::lines(curves, "By vote, %", |point| &point.by_vote))
-                    }
-                    details { summary { "The figures" } (table(&figures)) }
-                }
-                @for experiment in evaluation.experiments {
-                    h2 { (experiment.protocol.to_string()) }
-                    @for outcome in evaluation.outcomes.iter().filter(|outcome| outcome.protocol == experiment.protocol) {
-                        (details(evaluation.dataset, &experiment.splits, outcome))
-                    }
-                }
+                (content)
             }
         }
     }
 }
 
-fn table(Table { header, rows }: &Table) -> Markup {
+pub(super) fn page(evaluation: &Evaluation, seed: u64) -> Markup {
+    let content = html! {
+        p { (evaluation.summary()) " Seed " (seed) ", whatsit " (env!("CARGO_PKG_VERSION")) "." }
+        (table(&evaluation.outcome_table()))
+        p.note {
+            "Figures are the mean and the standard deviation over the trials. A vote is among an object's "
+            "test views. Training is timed for a trial, with any choice of λ; the other times are for a view. "
+            (evaluation.paper_note().unwrap_or_default())
+        }
+        @for (curves, figures) in evaluation.studies() {
+            h2 {
+                @if curves[0].study == Study::ViewsKept { "Accuracy against the share of views kept" }
+                @else { "Feature sets as the categories grow in number" }
+                ", " (curves[0].protocol.to_string())
+            }
+            .row {
+                (charts::lines(curves, "Per view, %", |point| &point.per_view))
+                (charts::lines(curves, "By vote, %", |point| &point.by_vote))
+            }
+            details { summary { "The figures" } (table(&figures)) }
+        }
+        @for experiment in evaluation.experiments {
+            h2 { (experiment.protocol.to_string()) }
+            @for outcome in evaluation.outcomes.iter().filter(|outcome| outcome.protocol == experiment.protocol) {
+                (details(evaluation.dataset, &experiment.splits, outcome))
+            }
+        }
+    };
+    document(&evaluation.dataset.root, content)
+}
+
+pub(crate) fn table(Table { header, rows }: &Table) -> Markup {
     html! {
         table {
             tr { @for heading in header { th { (heading) } } }

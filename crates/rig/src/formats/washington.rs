@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{At, Error, Fault, png, read, text};
-use whatsit_core::frame::{Intrinsics, View};
+use whatsit_core::frame::{self, Frame, Intrinsics, Mask, View};
 use whatsit_core::name::Name;
 
 /// The dataset's camera; its files do not state it.
@@ -105,6 +105,17 @@ impl ViewFiles {
     /// The full dataset lacks a few masks.
     pub fn has_mask(&self) -> bool {
         self.mask.is_some()
+    }
+
+    /// Reads just the mask of an object that is annotated in `frame`.
+    pub fn mask_of(&self, frame: &Frame) -> Result<Mask, Error> {
+        let path = self.mask.as_ref().ok_or_else(|| Fault::Missing("mask".into())).at(&self.rgb)?;
+        let mask = read(path, png::decode_mask)?;
+        let (rgb, size) = (frame.rgb().size(), mask.size());
+        if size != rgb {
+            return Err(frame::Error::SizeMismatch { rgb, other: "the mask", size }).at(path);
+        }
+        Ok(mask)
     }
 
     /// Reads and checks the view.

@@ -140,6 +140,10 @@ impl Method for Learned {
         Scores::always_naming(objects, categories)
     }
 
+    fn gives_confidence(&self) -> bool {
+        false
+    }
+
     fn is_close(&self, own: f32, rival: f32) -> bool {
         // Training aims for a gap of two.
         rival > own - 0.5

@@ -96,6 +96,10 @@ impl Method for NearestInstance {
         Scores::always_naming(nearest, self.rank_categories(descriptor, categories))
     }
 
+    fn gives_confidence(&self) -> bool {
+        false
+    }
+
     fn is_close(&self, own: f32, rival: f32) -> bool {
         rival > 1.1 * own
     }
