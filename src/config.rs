@@ -6,6 +6,8 @@ use serde::Deserialize;
 
 use crate::library::{MethodName, Recipe};
 use crate::methods::{CovarianceSettings, DistanceSettings};
+use crate::name::Name;
+use crate::recognise::{Confidence, Naming};
 use crate::{camera, fleet, formats, history, http, model, pipeline, segment, turntable};
 
 /// Why a config file could not be used.
@@ -38,6 +40,10 @@ pub struct Config {
     /// How to recognise, unless `--method` says otherwise.
     #[serde(deserialize_with = "crate::any_case::keyword")]
     pub method: MethodName,
+    /// A name is given exactly when it is at least this sure. `None` leaves that to the method.
+    pub min_confidence: Option<Confidence>,
+    /// Only these objects can be there. Empty for all.
+    pub among: Vec<Name>,
     /// Where the daemon listens, and who may call it.
     pub server: http::Settings,
     /// Where the camera is in a robot's frame, if one is to be told.
@@ -113,6 +119,11 @@ impl Config {
     /// The part that a [`pipeline::Station`] needs.
     pub fn station(&self) -> pipeline::Settings {
         pipeline::Settings { segment: self.segment.clone(), history: self.history.clone(), robot: self.robot }
+    }
+
+    /// The part that says what is asked of names.
+    pub fn naming(&self) -> Naming {
+        Naming { min_confidence: self.min_confidence, among: self.among.clone() }
     }
 
     /// The part that chooses and sets up the method.

@@ -40,7 +40,7 @@ pub mod secret;
 
 use whatsit_core::any_case;
 pub use whatsit_core::{
-    describe, frame, mesh, methods, name, pose, progress, recognise, segment, simd, sparse, track,
+    describe, frame, mesh, methods, name, perceive, pose, progress, recognise, segment, simd, sparse, track,
 };
 pub use whatsit_eval as eval;
 use whatsit_rig::durable;

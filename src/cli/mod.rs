@@ -186,6 +186,10 @@ fn run(Cli { data, config, json, command }: Cli) -> anyhow::Result<()> {
     let mut config = Config::find(config.as_deref())?;
     let is_data_named = data.is_some();
     config.data = data.or(config.data);
+    if matches!(command, Command::Demo(_)) && !is_data_named {
+        // It speaks of the user's library, and the demo has one of its own.
+        config.among.clear();
+    }
     share_with_group(&config.data_folder());
     let context = Context { config, output: Output::new(json) };
     match command {

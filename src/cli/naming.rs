@@ -19,10 +19,7 @@ pub(super) struct NamingFlags {
 impl NamingFlags {
     /// What the flags say, and `configured` where they are silent.
     pub fn over(&self, configured: Naming) -> Naming {
-        Naming {
-            min_confidence: self.min_confidence.or(configured.min_confidence),
-            among: if self.among.is_empty() { configured.among } else { self.among.clone() },
-        }
+        Naming { min_confidence: self.min_confidence, among: self.among.clone() }.or(configured)
     }
 }
 

@@ -88,6 +88,15 @@ pub(super) fn import(context: &Context, paths: &[PathBuf]) -> anyhow::Result<()>
                 imported.object.name.as_str()
             ));
         }
+        if imported.object.needs_views {
+            let state =
+                if imported.object.views == 0 { "cannot be recognised" } else { "is only partly known" };
+            output.warn(format_args!(
+                "{:?} is kept, but {state} until its views come: the pack is from a release with other \
+                 descriptors. Import it again with its views, or teach it",
+                imported.object.name.as_str()
+            ));
+        }
         Ok(imported)
     };
     let outcomes = files

@@ -4,12 +4,14 @@ use std::sync::Arc;
 use anyhow::Context as _;
 use clap::Args;
 
+use super::naming::NamingFlags;
 use super::rig::{Rig, RigFlags};
 use super::{Context, MethodFlags, Usage};
 use crate::camera::Camera;
 use crate::fleet::{self, Fleet, Role};
 use crate::library::{Library, Store};
 use crate::pipeline::{Pipeline, Station};
+use crate::recognise::BadNaming;
 use crate::turntable::Drive;
 use crate::{http, simd};
 
@@ -28,6 +30,8 @@ pub(super) struct DaemonFlags {
     listen: Option<SocketAddr>,
     #[command(flatten)]
     pub method: MethodFlags,
+    #[command(flatten)]
+    pub naming: NamingFlags,
 }
 
 fn resolve(address: &str) -> Result<SocketAddr, &'static str> {
@@ -73,6 +77,12 @@ pub(super) fn serve(
     let recipe = context.recipe(&flags.method);
     // A damaged model should stop the daemon here, where the user sees it.
     let library = Library::empty(recipe.method()?);
+    let naming = flags.naming.over(context.config.naming());
+    match naming.check(&**library.method(), &store.labels()?) {
+        // The fleet may yet bring it. Until then the log names it.
+        Err(BadNaming::NoSuchObject(_)) if fleet.is_some() => {}
+        outcome => outcome.map_err(Usage::from)?,
+    }
     let claim = store.announce(listener.local_addr()?);
     match &claim {
         Ok(Some(_)) => {}
@@ -82,6 +92,7 @@ pub(super) fn serve(
         Err(error) => tracing::warn!("commands will not find this daemon: {error}"),
     }
     let station = Station::new(store, recipe, context.config.station(), &*camera, turntable);
+    station.set_naming(naming);
     let mut pipeline = Pipeline::start(&station, camera, library)?;
     let fleet =
         fleet.map(|settings| Fleet::join(settings, Role::Station, &station, &mut pipeline)).transpose()?;

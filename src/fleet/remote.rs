@@ -15,10 +15,15 @@ use crate::frame::View;
 use crate::library::{Library, StoredView};
 use crate::methods::Identity;
 use crate::pipeline::{Assistant, Station};
+use crate::recognise::Naming;
 
 const SUBJECT: &str = "classify";
 /// A worker answers only if it has the same objects and method, or it would call a new object a stranger.
+/// It has the library's fingerprint and, after a space, the method's version. A worker of 0.2 compares the whole of it,
+/// and so refuses, as it should: it has other descriptors, and knows nothing of [`NAMING`].
 const LIBRARY: &str = "Whatsit-Library";
+/// What the station asks of names, as JSON.
+const NAMING: &str = "Whatsit-Naming";
 const CUT_OFF: &str = "Whatsit-Cut-Off";
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
 /// A worker says that it is busy rather than keep more than this many waiting.
@@ -44,10 +49,20 @@ impl Workers {
         Self { link: link.clone(), are_there: AtomicBool::new(false) }
     }
 
+    /// False if the server would refuse a message with so many bytes, beside the short headers.
+    fn fits(&self, bytes: usize) -> bool {
+        self.link.client().map_or(true, |client| bytes + 1024 < client.server_info().max_payload)
+    }
+
     /// Notes whether a worker has answered.
     fn ask(&self, library: &Library, payload: Vec<u8>, is_cut_off: bool) -> Option<Reply> {
+        let naming = serde_json::json!(library.naming()).to_string();
+        if !self.fits(payload.len() + naming.len()) {
+            return None;
+        }
         let mut headers = HeaderMap::new();
-        headers.insert(LIBRARY, library.fingerprint());
+        headers.insert(LIBRARY, format!("{} {}", library.fingerprint(), library.method().version()));
+        headers.insert(NAMING, naming);
         headers.insert(CUT_OFF, is_cut_off.to_string());
         let reply = self.link.client().ok().and_then(|client| {
             let request = client.request_with_headers(self.link.subject(SUBJECT), headers, payload.into());
@@ -65,7 +80,6 @@ impl Assistant for Workers {
 
     fn identify(&self, view: &View, is_cut_off: bool, library: &Library) -> Option<Identity> {
         let payload = StoredView::of(view).to_bytes();
-        (payload.len() + 1024 < self.link.client().ok()?.server_info().max_payload).then_some(())?;
         let Reply::Identity(identity) = self.ask(library, payload, is_cut_off)? else { return None };
         library.could_give(&identity).then_some(identity)
     }
@@ -119,13 +133,27 @@ fn answer(station: &Station, request: &Message) -> anyhow::Result<Reply> {
         .library
         .borrow()
         .clone()
-        .filter(|library| header(LIBRARY).is_none_or(|theirs| theirs == library.fingerprint()));
+        .filter(|library| header(LIBRARY).is_none_or(|theirs| is_alike(theirs, library)));
     let library = library.context("the worker's library or method is another")?;
     if request.payload.is_empty() {
         return Ok(Reply::Ready);
     }
     let view = StoredView::from_bytes(&request.payload)?.decode()?;
+    let naming: Naming = header(NAMING).map(serde_json::from_str).transpose()?.unwrap_or_default();
+    let descriptor = library.method().describe(&view);
     Ok(Reply::Identity(
-        library.identify(library.method().describe(&view).as_deref(), header(CUT_OFF) == Some("true")),
+        library.narrowed(&naming).identify(descriptor.as_deref(), header(CUT_OFF) == Some("true")),
     ))
+}
+
+/// Whether `library` can answer for a station that has sent this as [`LIBRARY`].
+fn is_alike(theirs: &str, library: &Library) -> bool {
+    let method = library.method();
+    match theirs.split_once(' ') {
+        Some((fingerprint, version)) => {
+            fingerprint == library.fingerprint() && (version == method.version() || method.reads(version))
+        }
+        // A station of 0.2 names no version. It takes any answer about its own objects.
+        None => theirs == library.fingerprint(),
+    }
 }

@@ -20,6 +20,8 @@ use crate::pipeline::{Station, StopOnExit};
 
 const TICK: Duration = Duration::from_millis(40);
 const CHECK: Duration = Duration::from_secs(2);
+/// A change to an object that cannot be learned whole waits this long for its views to be fetched.
+const WAIT_FOR_VIEWS: Duration = Duration::from_secs(10);
 const BATCH: usize = 256;
 const OBJECTS: &str = "objects";
 
@@ -47,6 +49,8 @@ struct Sync<'a> {
     bookmark: Bookmark,
     /// The data folder's when it was last looked through for changes.
     generation: Option<Generation>,
+    /// Since when each object's change has waited for its views.
+    held_back: BTreeMap<Uuid, Instant>,
 }
 
 pub(super) fn run(fleet: &Fleet, station: &Station) {
@@ -64,8 +68,15 @@ pub(super) fn run(fleet: &Fleet, station: &Station) {
         };
         let ledger = &Ledger::open(station.store.root())?;
         let bookmark = ledger.get("bookmark", "")?.unwrap_or_default();
-        let mut sync =
-            Sync { fleet, station, ledger, entries: ledger.all(OBJECTS)?, bookmark, generation: None };
+        let mut sync = Sync {
+            fleet,
+            station,
+            ledger,
+            entries: ledger.all(OBJECTS)?,
+            bookmark,
+            generation: None,
+            held_back: BTreeMap::new(),
+        };
         std::thread::scope(|scope| {
             // If either thread panics, the other has to end too, or the scope would wait for ever.
             scope.spawn(|| {
@@ -300,6 +311,13 @@ impl Sync<'_> {
             let version = entry.latest().clone();
             let mut pack = match (store.object(id).ok(), &version.content) {
                 (Some(object), Some(content)) if Content::of(&object) == *content => {
+                    if !object.is_as_packed()
+                        && !object.is_wholly_known_to(&**method)
+                        && self.held_back.entry(id).or_insert_with(Instant::now).elapsed() < WAIT_FOR_VIEWS
+                    {
+                        continue;
+                    }
+                    self.held_back.remove(&id);
                     store.pack(&object, std::slice::from_ref(method), false)?
                 }
                 (None, None) => Pack::empty(Header::new(id, "removed".parse()?)),

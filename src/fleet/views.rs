@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::ensure;
 use async_nats::jetstream::object_store::{InfoErrorKind, ObjectStore};
-use futures_util::future::try_join_all;
+use futures_util::future::{join_all, try_join_all};
 use tokio::io::AsyncReadExt;
 use uuid::Uuid;
 
@@ -21,17 +21,34 @@ const AT_ONCE: usize = 8;
 const LARGEST_VIEW_BYTES: u64 = 32 << 20;
 /// What could not be done, such as fetching a view that is still on its way, is tried again after this.
 const RETRY: Duration = Duration::from_secs(2);
+/// Views may never come, as those of a pack that was imported without them. They are asked for at least this often.
+const LONGEST_RETRY: Duration = Duration::from_secs(60);
+
+/// When an object's absent views were first and last asked for in vain.
+struct Shortage {
+    revision: u64,
+    first: Instant,
+    last: Instant,
+}
+
+impl Shortage {
+    /// The pauses double, until the object changes.
+    fn is_due(&self, object: &Object) -> bool {
+        self.revision != object.revision || self.last.elapsed() >= (self.last - self.first).min(LONGEST_RETRY)
+    }
+}
 
 pub(super) fn run(fleet: &Fleet, station: &Station, ledger: &Ledger) {
     let _runtime = fleet.link.enter();
     let (mut sent, mut last) = (ledger.all(SHELF).unwrap_or_default(), None);
+    let mut shortages = BTreeMap::new();
     while rest(station, Duration::from_millis(100)) {
         let generation = station.store.generation();
         if last
             .as_ref()
             .is_none_or(|(seen, time): &(_, Instant)| *seen != generation || time.elapsed() > RETRY)
         {
-            if let Err(error) = exchange(&fleet.link, station, ledger, &mut sent) {
+            if let Err(error) = exchange(&fleet.link, station, ledger, &mut sent, &mut shortages) {
                 tracing::debug!("views are not being exchanged: {error:#}");
             }
             last = Some((generation, Instant::now()));
@@ -45,6 +62,7 @@ fn exchange(
     station: &Station,
     ledger: &Ledger,
     sent: &mut BTreeMap<Uuid, (String, u64)>,
+    shortages: &mut BTreeMap<Uuid, Shortage>,
 ) -> anyhow::Result<()> {
     let ((store, epoch), library) = (link.views()?, station.library.borrow().clone());
     for object in station.store.objects()?.iter().take_while(|_| !station.is_stopping()) {
@@ -58,27 +76,38 @@ fn exchange(
             ledger.set(SHELF, object.id, &(&epoch, object.revision))?;
             sent.insert(object.id, (epoch.clone(), object.revision));
         }
-        if library.as_ref().is_some_and(|library| object.wants_views_for(&**library.method())) {
-            let mut views = Vec::new();
-            for keys in object.absent_views().chunks(AT_ONCE) {
-                match link.wait(try_join_all(keys.iter().map(|&key| fetch(&store, key)))) {
-                    Ok(fetched) => views.extend(fetched),
-                    Err(error) => {
-                        tracing::debug!(
-                            "a view of {:?} could not be fetched: {error:#}",
-                            object.name.as_str()
-                        );
-                        link.client().map_err(|_| error)?;
-                        break;
-                    }
-                }
-            }
-            if !views.is_empty() {
+        let is_wanted = library.as_ref().is_some_and(|library| object.wants_views_for(&**library.method()));
+        if is_wanted && shortages.get(&object.id).is_none_or(|shortage| shortage.is_due(object)) {
+            let (views, earlier) = (fetch_absent(link, &store, object)?, shortages.remove(&object.id));
+            if views.is_empty() {
+                let (revision, last) = (object.revision, Instant::now());
+                let first = earlier.filter(|it| it.revision == revision).map_or(last, |it| it.first);
+                shortages.insert(object.id, Shortage { revision, first, last });
+            } else {
                 station.store.add_absent_views(object.id, &views)?;
             }
         }
     }
     Ok(())
+}
+
+/// Those of the object's absent views that the server has. One that it lacks does not keep the others out.
+fn fetch_absent(link: &Link, store: &ObjectStore, object: &Object) -> anyhow::Result<Vec<View>> {
+    let mut views = Vec::new();
+    for keys in object.absent_views().chunks(AT_ONCE) {
+        let all = async { anyhow::Ok(join_all(keys.iter().map(|&key| fetch(store, key))).await) };
+        let Ok(outcomes) = link.wait(all) else { break };
+        for outcome in outcomes {
+            match outcome {
+                Ok(view) => views.push(view),
+                Err(error) => {
+                    tracing::debug!("a view of {:?} could not be fetched: {error:#}", object.name.as_str());
+                    link.client().map_err(|_| error)?;
+                }
+            }
+        }
+    }
+    Ok(views)
 }
 
 async fn send(store: &ObjectStore, station: &Station, object: &Object, key: ViewKey) -> anyhow::Result<()> {

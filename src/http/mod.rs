@@ -15,6 +15,7 @@ mod jobs;
 mod lessons;
 mod metrics;
 mod model;
+mod naming;
 mod objects;
 mod packs;
 mod page;

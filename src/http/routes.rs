@@ -9,8 +9,8 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::{
-    App, captures, dashboard, events, fleet, guard, metrics, model, objects, packs, panics, picture, problem,
-    recordings, review, scene, sightings, status, tracks, turntable, upload, workspace,
+    App, captures, dashboard, events, fleet, guard, metrics, model, naming, objects, packs, panics, picture,
+    problem, recordings, review, scene, sightings, status, tracks, turntable, upload, workspace,
 };
 
 #[derive(utoipa::OpenApi)]
@@ -38,6 +38,7 @@ fn api() -> OpenApiRouter<App> {
         .routes(routes!(tracks::teach_track))
         .routes(routes!(workspace::set_background, workspace::clear_background))
         .routes(routes!(workspace::get_workspace, workspace::set_workspace, workspace::clear_workspace))
+        .routes(routes!(naming::get_naming, naming::set_naming))
         .routes(routes!(objects::list_objects))
         .routes(routes!(objects::get_object, objects::edit_object, objects::remove_object))
         .routes(routes!(objects::merge_object))

@@ -38,10 +38,20 @@ struct Upload {
 }
 
 /// Recognise every object in one frame
-#[utoipa::path(post, path = "/classify", tag = "scene", request_body(content = Upload, content_type = "multipart/form-data"), responses((status = OK, body = Answer)))]
-pub(super) async fn classify(State(app): State<App>, form: Multipart) -> Result<Json<Answer>, Problem> {
-    let library = app.library().await?;
+#[utoipa::path(post, path = "/classify", tag = "scene",
+    params(
+        ("min_confidence" = Option<f32>, Query, description = "Give a name exactly when it is at least this sure"),
+        ("among" = Option<Vec<String>>, Query, description = "Only these objects can be there; once for each")),
+    request_body(content = Upload, content_type = "multipart/form-data"), responses((status = OK, body = Answer)))]
+pub(super) async fn classify(
+    State(app): State<App>,
+    Query(query): Query<Vec<(String, String)>>,
+    form: Multipart,
+) -> Result<Json<Answer>, Problem> {
+    let library = app.library_for(&query).await;
+    // A client that is still sending would see a broken connection, and not what is wrong.
     let (upload, turn) = app.receive(Upload::read(form)).await?;
+    let library = library?;
     app.computing(move |app| {
         let (_turn, mut segmenter) = (turn, crate::segment::Segmenter::clone(&app.station.segmenter.load()));
         // The workspace was drawn for the daemon's own picture.

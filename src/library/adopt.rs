@@ -49,7 +49,9 @@ impl Store {
             if let Some(old) = old.filter(|_| !unwanted.is_empty()) {
                 self.copy_to_trash(&old, &unwanted)?;
             }
-            if !has_same_views || object.summary().needs_views {
+            if let Some(record) = outlasting_pack(&object, &pack, &views) {
+                object.pack = Some(record);
+            } else if !has_same_views || object.summary().needs_views {
                 // Views that only this station has are not the pack's, and are learned on top of it.
                 let packed = BTreeSet::from_iter(&pack.keys);
                 let is_packed = |key: &&ViewKey| packed.contains(key) || !object.views.contains(key);
@@ -102,4 +104,17 @@ impl Store {
         };
         self.write_views(views, still_absent).map(drop)
     }
+}
+
+/// The object's own pack, brought to `views`, if it is needed and `incoming` is from a release that this build cannot
+/// read. The absent views may be nowhere to be had, and then nothing else can recognise them.
+fn outlasting_pack(object: &Object, incoming: &Pack, views: &BTreeSet<ViewKey>) -> Option<PackRecord> {
+    if incoming.is_usable() || !object.depends_on_pack() {
+        return None;
+    }
+    let mut record = object.pack.clone()?;
+    record.views.retain(|key| views.contains(key));
+    let is_later = |key: &&ViewKey| !record.views.contains(key) && !object.views.contains(key);
+    record.later_views = views.iter().filter(is_later).copied().collect();
+    (!record.views.is_empty()).then_some(record)
 }

@@ -60,7 +60,15 @@ impl Store {
             Header { category: object.category.clone(), created, ..Header::new(id, object.name.clone()) };
         let mut pack = Pack { keys: object.all_views(), ..Pack::empty(header) };
         // What it came with may be more than this station can make, as with a model that it lacks.
-        if let Some(kept) = self.kept_pack(object).filter(|_| object.is_as_packed()) {
+        if let Some(mut kept) =
+            self.kept_pack(object).filter(|_| object.is_as_packed() || object.lacks_views())
+        {
+            // It has been taught more since. Another release's dictionaries cannot be brought up to date here, but
+            // they are all that its stations have of the absent views.
+            if !object.is_as_packed() {
+                kept.header.methods.retain(|_, version| !is_current(version));
+                kept.dictionaries.retain(|method, _| kept.header.methods.contains_key(method));
+            }
             (pack.header.methods, pack.dictionaries) = (kept.header.methods, kept.dictionaries);
         }
         for method in methods {
@@ -68,7 +76,11 @@ impl Store {
                 is_current(version) && (*version == method.version() || !method.has_slow_part())
             });
             let derived = Derived { store: self, method: &**method, progress: &() };
-            if is_there || (object.lacks_views() && pack.header.methods.contains_key(method.name())) {
+            // Learned from only some of the views, it would pass for the whole and keep others from fetching them.
+            let would_be_partial = object.lacks_views()
+                && (pack.header.methods.contains_key(method.name())
+                    || !object.is_learned_from_pack(&**method));
+            if is_there || would_be_partial {
                 continue;
             }
             let origin = derived.origin_of(object);
@@ -86,13 +98,11 @@ impl Store {
         Ok(pack)
     }
 
-    /// Adds a pack's object. Nothing that is in the library is overwritten.
+    /// Adds a pack's object. Nothing that is in the library is overwritten. One that this build cannot use and that has
+    /// no views is kept as it is; see [`Summary::needs_views`].
     pub fn import(&self, mut pack: Pack) -> Result<Imported, Error> {
         let views = std::mem::take(&mut pack.views);
         pack.header.fleet.take();
-        if views.is_empty() && !pack.header.methods.values().any(|version| is_current(version)) {
-            return Err(Flaw::Outdated(Vec::from_iter(pack.header.methods.into_values()).join(", ")).into());
-        }
         if views.is_empty() && pack.keys.is_empty() {
             return Err(Flaw::Content("it names no view".into()).into());
         }
@@ -119,7 +129,11 @@ impl Store {
             let (theirs, ours): (BTreeSet<&ViewKey>, _) = (pack.keys.iter().collect(), object.all_views());
             let is_fuller = object.absent_views().iter().all(|key| theirs.contains(key))
                 && theirs.iter().any(|key| !ours.contains(key));
-            if is_fuller || (object.summary().needs_views && ours.iter().all(|key| theirs.contains(key))) {
+            let is_remedy = object.summary().needs_views
+                && pack.is_usable()
+                && ours.iter().all(|key| theirs.contains(key));
+            let would_blind = object.depends_on_pack() && !pack.is_usable() && views.len() < pack.keys.len();
+            if (is_fuller && !would_blind) || is_remedy {
                 object.pack = Some(self.keep_pack(&pack)?);
             }
             Ok(object)

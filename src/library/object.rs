@@ -43,11 +43,24 @@ pub struct PackRecord {
     pub views: Vec<ViewKey>,
     /// The versions of the methods that it has dictionaries for.
     pub versions: Vec<String>,
+    /// Views that a station of another release has added since, and that its dictionaries know nothing of.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub later_views: Vec<ViewKey>,
 }
 
 impl PackRecord {
     pub(super) fn new(pack: &Pack, views: Vec<ViewKey>) -> Self {
-        Self { id: Uuid::new_v4(), views, versions: pack.header.methods.values().cloned().collect() }
+        let versions = pack.header.methods.values().cloned().collect();
+        Self { id: Uuid::new_v4(), views, versions, later_views: Vec::new() }
+    }
+
+    /// Whether this build can recognise the object by it.
+    pub(super) fn is_usable(&self) -> bool {
+        super::pack::is_usable(self.versions.iter())
+    }
+
+    fn all_views(&self) -> impl Iterator<Item = &ViewKey> {
+        self.views.iter().chain(&self.later_views)
     }
 }
 
@@ -100,8 +113,6 @@ impl Object {
     pub fn summary(&self) -> Summary {
         let Self { id, revision, created, .. } = *self;
         let views_elsewhere = self.absent_views().len();
-        let is_usable =
-            |pack: &PackRecord| pack.versions.iter().any(|version| super::pack::is_current(version));
         Summary {
             id,
             name: self.name.clone(),
@@ -110,16 +121,16 @@ impl Object {
             created,
             views: self.views.len(),
             views_elsewhere,
-            needs_views: views_elsewhere > 0 && !self.pack.as_ref().is_some_and(is_usable),
+            needs_views: views_elsewhere > 0 && !self.pack.as_ref().is_some_and(PackRecord::is_usable),
             cover: self.views.first().copied(),
         }
     }
 
-    /// The views that its pack was learned from and that are not in the data folder.
+    /// The views that it is known to have elsewhere, and that are not in the data folder.
     pub fn absent_views(&self) -> Vec<ViewKey> {
         let Some(pack) = &self.pack else { return Vec::new() };
         let present: BTreeSet<&ViewKey> = self.views.iter().collect();
-        pack.views.iter().filter(|key| !present.contains(key)).copied().collect()
+        pack.all_views().filter(|key| !present.contains(key)).copied().collect()
     }
 
     /// Whether its pack names views that this station does not have.
@@ -146,6 +157,23 @@ impl Object {
         versions.clone().any(|version| method.reads(version)) && (self.lacks_views() || is_whole())
     }
 
+    /// One that came without views is of no use to a method that cannot read its pack.
+    pub(super) fn is_learnable(&self, method: &dyn Method) -> bool {
+        !self.views.is_empty() || self.is_learned_from_pack(method)
+    }
+
+    /// Whether what `method` can learn of it here takes in all its views, those that are elsewhere too.
+    pub fn is_wholly_known_to(&self, method: &dyn Method) -> bool {
+        let Some(pack) = self.pack.as_ref().filter(|_| self.lacks_views()) else { return true };
+        self.is_learned_from_pack(method) && pack.later_views.iter().all(|key| self.views.contains(key))
+    }
+
+    /// Whether its pack is all that this build can recognise some of its views by.
+    pub(super) fn depends_on_pack(&self) -> bool {
+        let is_absent = |key: &ViewKey| !self.views.contains(key);
+        self.pack.as_ref().is_some_and(|pack| pack.is_usable() && pack.views.iter().any(is_absent))
+    }
+
     /// Whether `method` would do better with the views that are elsewhere.
     pub fn wants_views_for(&self, method: &dyn Method) -> bool {
         let is_enough = |version: &String| {
@@ -161,7 +189,7 @@ impl Object {
         let mut seen = BTreeSet::new();
         self.pack
             .iter()
-            .flat_map(|pack| &pack.views)
+            .flat_map(PackRecord::all_views)
             .chain(&self.views)
             .copied()
             .filter(|&key| seen.insert(key))
@@ -174,7 +202,7 @@ impl Object {
         object
             .pack
             .iter_mut()
-            .map(|pack| &mut pack.views)
+            .flat_map(|pack| [&mut pack.views, &mut pack.later_views])
             .chain([&mut object.views])
             .for_each(|views| views.retain(|key| !keys.contains(key)));
         object

@@ -39,11 +39,6 @@ pub enum Flaw {
     /// The checksum holds, but this part is not as it should be.
     #[error("it is damaged: {0}")]
     Content(String),
-    /// It has no views, and dictionaries only of these versions, which this build cannot score.
-    #[error(
-        "it was made for another version of the descriptors ({0}) and has no views to learn from; export it again with its views"
-    )]
-    Outdated(String),
 }
 
 /// What a pack says of its object.
@@ -97,12 +92,24 @@ pub(super) fn is_current(version: &str) -> bool {
     reader_of(version).is_some()
 }
 
+/// Whether a pack with dictionaries of these versions lets this build recognise its object without the views.
+pub(super) fn is_usable<'a>(versions: impl Iterator<Item = &'a String> + Clone) -> bool {
+    // An export has `covariance` too, which is of no use to a station with the default method.
+    let is_outdated_default = |version: &String| version.starts_with("fused") && !is_current(version);
+    versions.clone().any(|version| is_current(version)) && !versions.clone().any(is_outdated_default)
+}
+
 type Tensor = (Dtype, Vec<usize>, Vec<u8>);
 
 impl Pack {
     /// With neither dictionaries nor views.
     pub fn empty(header: Header) -> Self {
         Self { header, dictionaries: BTreeMap::new(), keys: Vec::new(), views: Vec::new() }
+    }
+
+    /// Whether this build can recognise the object by its dictionaries alone.
+    pub fn is_usable(&self) -> bool {
+        is_usable(self.header.methods.values())
     }
 
     /// As a safetensors file.

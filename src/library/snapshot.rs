@@ -55,13 +55,8 @@ impl Deref for Library {
     }
 }
 
-/// An object that came without views is of no use to a method that cannot read its pack.
 fn learnable(store: &Store, method: &dyn Method) -> Result<Vec<Arc<Object>>, Error> {
-    Ok(store
-        .objects()?
-        .into_iter()
-        .filter(|object| !object.views.is_empty() || object.is_learned_from_pack(method))
-        .collect())
+    Ok(store.objects()?.into_iter().filter(|object| object.is_learnable(method)).collect())
 }
 
 impl Library {
@@ -247,6 +242,21 @@ impl Library {
             }
             hasher.finalize().to_string()
         })
+    }
+
+    /// For a user: which of the store's objects it cannot recognise until their views come, if any.
+    pub fn gap(&self, store: &Store) -> Result<Option<String>, Error> {
+        let mut waiting = store.objects()?;
+        waiting.retain(|object| !object.is_learnable(&*self.method));
+        let Some(first) = waiting.first() else { return Ok(None) };
+        let others =
+            if waiting.len() > 1 { format!(" and {} more", waiting.len() - 1) } else { String::new() };
+        Ok(Some(format!(
+            "{:?}{others} came without views and with no dictionary for this version of {}, \
+             and cannot be recognised until the views are imported or come from the fleet",
+            first.name.as_str(),
+            self.method.name()
+        )))
     }
 
     /// The views of `object` that `method` keeps, if it chooses among them and has learned the store as it is now.

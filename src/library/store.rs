@@ -18,6 +18,7 @@ use super::{Error, FORMAT, Object, StoredView, ViewKey, at, if_found, read_json,
 use crate::durable;
 use crate::frame::View;
 use crate::name::Name;
+use crate::recognise::Label;
 
 /// What [`Store::teach`] did.
 #[derive(Clone, Debug)]
@@ -139,6 +140,11 @@ impl Store {
                 .map_or_else(|| Object::new(Uuid::new_v4(), name.clone()), |old| Object::clone(&old));
             Ok(Object { category: category.cloned().or(object.category), ..object })
         })
+    }
+
+    /// What each object is called.
+    pub fn labels(&self) -> Result<Vec<Label>, Error> {
+        Ok(self.objects()?.iter().map(|object| object.label()).collect())
     }
 
     /// Adds to an object that exists. Views that it has already are left out.

@@ -8,6 +8,7 @@ use serde::Serialize;
 use tokio::sync::watch;
 
 use super::Tracked;
+use crate::perceive;
 use crate::track::Change;
 
 const KEPT: usize = 1024;
@@ -62,7 +63,7 @@ impl Events {
         self.0.subscribe()
     }
 
-    pub(super) fn publish(&self, kind: Change, frame: u64, time: SystemTime, object: Tracked) {
+    pub(super) fn publish(&self, perceive::Event { kind, frame, time, object }: perceive::Event) {
         let name = object.found.identity.name.as_ref().map(|name| name.as_str());
         tracing::debug!(?kind, track = object.track, name);
         self.0.send_modify(|log| {

@@ -1,4 +1,4 @@
-//! Keeps the station's library in step with the data folder and the model.
+//! Keeps the station's library in step with the data folder, the model and what is asked of names.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -27,7 +27,7 @@ pub(super) fn run(station: &Station, mut library: Library) {
     let pool = background_pool("library", 5);
     let (mut done, mut failed_at) = (None, None::<Instant>);
     while !station.is_stopping() {
-        let wanted = (station.store.generation(), station.recipe.uses_model());
+        let wanted = (station.store.generation(), station.recipe.uses_model(), station.naming());
         if done.as_ref() != Some(&wanted) || failed_at.is_some_and(|time| time.elapsed() > RETRY) {
             let outcome = pool
                 .install(|| catch_up(station, &mut library, &wanted.0))
@@ -61,7 +61,7 @@ fn catch_up(station: &Station, library: &mut Library, generation: &Generation) -
     if !is_same_method {
         *library = Library::empty(recipe.method()?);
     }
-    *library = library.with_current_objects(store, &Log(station))?;
+    *library = library.with_naming(station.naming()).with_current_objects(store, &Log(station))?;
     // Categories can take far longer, so new objects are recognised meanwhile.
     if is_same_method && station.library.borrow().is_some() {
         station.library.send_replace(Some(Arc::new(library.clone())));
@@ -72,6 +72,12 @@ fn catch_up(station: &Station, library: &mut Library, generation: &Generation) -
         method = library.method().variant(),
         "the library is ready"
     );
+    if let Some(gap) = library.gap(store)? {
+        tracing::warn!("{gap}");
+    }
+    if let Err(fault) = library.naming().check(&**library.method(), &store.labels()?) {
+        tracing::warn!("{fault}");
+    }
     station.library.send_replace(Some(Arc::new(library.clone())));
     station.generation.send_replace(Some(generation.clone()));
     Ok(())

@@ -1,12 +1,12 @@
 //! The daemon's threads, and the channels between them.
 //!
 //! ```text
-//! camera ──► segment ──► recognise ──► scene, events
-//!                          ▲     ▲
-//!                      model     library
+//! camera ──► perceive ──► scene, events
+//!             ▲     ▲
+//!         model     library
 //! ```
 //!
-//! The first three are the frame loop. The others, and the one that keeps the history, run at a low priority and are
+//! The first two are the frame loop. The others, and the one that keeps the history, run at a low priority and are
 //! never waited for.
 
 mod assistant;
@@ -15,15 +15,12 @@ mod historian;
 mod librarian;
 mod metrics;
 mod outlets;
-mod placement;
+mod perceive;
 mod pool;
-mod recognise;
-mod rest;
 mod scene;
-mod slow;
-mod stages;
 mod station;
 mod tap;
+mod watch;
 
 use std::sync::Arc;
 use std::thread::JoinHandle;
@@ -32,12 +29,12 @@ use crossbeam_channel::bounded;
 
 pub use assistant::{Assistant, classify_frame_with};
 pub use events::{Event, Events, Log};
-pub use placement::{ForRobot, OnTable, Placement, Robot, camera_from_table};
 pub(crate) use pool::background_pool;
-pub use scene::{Live, Scene, Tracked, Unseen};
+pub use scene::{Live, Unseen};
 pub(crate) use station::StopOnExit;
 pub use station::{CameraState, Settings, Station};
 pub use tap::Tap;
+pub use whatsit_core::perceive::{ForRobot, OnTable, Placement, Robot, Scene, Tracked, camera_from_table};
 pub use whatsit_core::recognise::{Answer, Found, Timing, classify_frame, classify_view};
 
 use crate::camera::Camera;
@@ -54,14 +51,15 @@ impl Pipeline {
     pub fn start(station: &Arc<Station>, camera: Box<dyn Camera>, library: Library) -> std::io::Result<Self> {
         let mut pipeline = Self::without_camera(station, library)?;
         let (frames_in, frames_out) = bounded(2);
-        let (segmented_in, segmented_out) = bounded(1);
-        let (slow_client, slow_worker) = slow::channel();
+        let ((errands_in, errands_out), (replies_in, replies_out)) = (bounded(1), bounded(1));
         let overflow = frames_out.clone();
         pipeline
-            .spawn("camera", move |station| stages::watch_camera(station, camera, &frames_in, &overflow))?;
-        pipeline.spawn("segment", move |station| stages::segment(station, &frames_out, &segmented_in))?;
-        pipeline.spawn("recognise", move |station| recognise::run(station, &segmented_out, slow_client))?;
-        pipeline.spawn("model", move |station| slow_worker.run(station))?;
+            .spawn("camera", move |station| watch::watch_camera(station, camera, &frames_in, &overflow))?;
+        pipeline.spawn("perceive", move |station| {
+            perceive::run(station, &frames_out, &errands_in, &replies_out)
+        })?;
+        pipeline
+            .spawn("model", move |station| perceive::answer_requests(station, &errands_out, &replies_in))?;
         pipeline.spawn("history", historian::run)?;
         if station.turntable.is_some() {
             pipeline.spawn("turntable", keep_turntable)?;

@@ -18,6 +18,7 @@ use crate::formats::recording::FrameFiles;
 use crate::frame::Frame;
 use crate::history::{self, History};
 use crate::library::{self, Generation, Library, Recipe, Store};
+use crate::recognise::Naming;
 use crate::segment::{self, Outline, Segmenter};
 use crate::turntable::Drive;
 
@@ -60,6 +61,7 @@ pub struct Station {
     /// Takes the frames of the `push` source.
     pub(crate) inlet: Option<crossbeam_channel::Sender<Frame>>,
     pub(crate) robot: Option<Robot>,
+    naming: Mutex<Naming>,
     /// The sightings and the review queue.
     pub history: History,
     pub(crate) assistant: OnceLock<Arc<dyn Assistant>>,
@@ -140,6 +142,7 @@ impl Station {
             recipe,
             inlet: camera.inlet(),
             robot: settings.robot,
+            naming: Mutex::default(),
             assistant: OnceLock::new(),
             review_groups: Mutex::default(),
             metrics: Metrics::new(),
@@ -175,6 +178,16 @@ impl Station {
             segmenter
         });
         Ok(())
+    }
+
+    /// What is asked of names now.
+    pub fn naming(&self) -> Naming {
+        self.naming.lock().clone()
+    }
+
+    /// It reaches `library` by itself. Names in it that no object has are passed over.
+    pub fn set_naming(&self, naming: Naming) {
+        *self.naming.lock() = naming;
     }
 
     /// The one that is there to be asked now.

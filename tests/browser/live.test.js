@@ -105,3 +105,16 @@ dashboardTest("the picture shows colour, depth and the table's plane", {}, async
   await page.getByLabel("Table plane").check();
   await eventually(hasChanged, true);
 });
+
+dashboardTest("the page says when no surface is found", { source: "push" }, async ({ daemon, page, open }) => {
+  const camera = { fx: 570, fy: 570, cx: 319.5, cy: 239.5, depth_unit_m: 0.001, width: 640, height: 480 };
+  const body = new FormData();
+  body.set("rgb", new Blob([new Uint8Array(640 * 480 * 3)]));
+  body.set("depth", new Blob([new Uint16Array(640 * 480)]));
+  body.set("camera", JSON.stringify(camera));
+  const push = async () =>
+    (await fetch(new URL("api/v1/frames?wait=true", daemon.url), { method: "POST", body })).json();
+  await eventually(async () => (await push()).surface_found, false);
+  await open("live");
+  await see(page, "No surface was found");
+});

@@ -492,6 +492,7 @@ fn every_route_answers_as_the_description_says() {
         "sightings",
         "sightings.csv",
         "workspace",
+        "naming",
         "turntable",
         "captures/preview",
     ] {
@@ -509,7 +510,7 @@ fn every_route_answers_as_the_description_says() {
     let pack = daemon.api("GET", &format!("objects/{}/pack", id.as_str().unwrap()), Value::Null);
     exam.check("GET", &api("objects/{id}/pack"), &pack);
     exam.check("POST", &api("objects/import"), &daemon.send("POST", &api("objects/import"), &[], &pack.body));
-    let successes: [(&str, &str, &[&Value], &Value); 31] = [
+    let successes: [(&str, &str, &[&Value], &Value); 32] = [
         ("GET", "tracks/{track}", &[track], &none),
         ("GET", "tracks/{track}/mask", &[track], &none),
         ("GET", "tracks/{track}/picture", &[track], &none),
@@ -533,6 +534,7 @@ fn every_route_answers_as_the_description_says() {
         ("POST", "turntable/stop", &[], &none),
         ("PUT", "workspace", &[], &json!({"corners_px": [[0, 0], [640, 0], [0, 480]]})),
         ("DELETE", "workspace", &[], &none),
+        ("PUT", "naming", &[], &json!({"min_confidence": 0.5})),
         ("PUT", "background", &[], &none),
         ("DELETE", "background", &[], &none),
         ("POST", "session", &[], &json!({"token": ""})),

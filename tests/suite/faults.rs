@@ -282,7 +282,7 @@ fn clients_that_never_read_or_never_finish_hold_up_nobody_and_are_bounded() {
 #[test]
 #[cfg_attr(not(debug_assertions), ignore = "needs a debug build")]
 fn a_panic_in_any_of_its_threads_ends_the_daemon_with_an_error() {
-    for thread in ["camera", "segment", "recognise", "model", "library", "history", "turntable"] {
+    for thread in ["camera", "perceive", "model", "library", "history", "turntable"] {
         let bench = Bench::new();
         let mut serve = bench.command(&["serve", "--turntable", "sim", "--listen", "127.0.0.1:0"]);
         let mut child = serve

@@ -1,13 +1,15 @@
 //! Stations that share a library, against a real server.
 
-use std::fs;
 use std::process::{Child, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
+use whatsit::library::Pack;
 
 use crate::bench::{Bench, Daemon, eventually, fixture, names};
+use crate::naming::upload_desk;
 use crate::nats::{Line, Server};
+use crate::releases::make_foreign;
 
 struct Station {
     daemon: Daemon,
@@ -64,9 +66,7 @@ impl Station {
         eventually("the library was ready", || {
             (self.daemon.get("status")["library"]["state"] == "ready").then_some(())
         });
-        let [rgb, depth, camera] = ["rgb/0.png", "depth/0.png", "camera.json"]
-            .map(|file| fs::read(fixture(&format!("desk/{file}"))).unwrap());
-        self.daemon.upload("classify", &[("rgb", &rgb), ("depth", &depth), ("camera", &camera)]).json()
+        upload_desk(&self.daemon, "classify").json()
     }
 }
 
@@ -192,6 +192,56 @@ fn a_bucket_that_is_emptied_or_holds_rubbish_is_mended_and_events_name_their_sta
         agree(&[&Station::new("after", server.port), &a], &json!([["mug", 4]]));
     }
     assert!(a.daemon.log().contains("is left out"));
+}
+
+/// Makes the bucket's pack of an object what a station of another release would have written.
+fn make_foreign_on_server(server: &Server, id: &str) {
+    tokio::runtime::Runtime::new().unwrap().block_on(async {
+        let client = async_nats::connect(format!("127.0.0.1:{}", server.port)).await.unwrap();
+        let bucket = async_nats::jetstream::new(client).get_key_value("whatsit").await.unwrap();
+        let mut pack = Pack::from_bytes(&bucket.get(id).await.unwrap().unwrap()).unwrap();
+        make_foreign(&mut pack);
+        bucket.put(id, pack.to_bytes().into()).await.unwrap();
+    });
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_station_fetches_the_views_of_another_releases_pack_and_learns_it_again() {
+    let server = Server::new(&[]);
+    let old = Station::new("old", server.port);
+    old.teach("blue mug", "blue-mug", 0..8);
+    old.teach("tea box", "tea-box", 0..8);
+    let library = json!([["blue mug", 8], ["tea box", 8]]);
+    agree(&[&Station::new("witness", server.port), &old], &library);
+    make_foreign_on_server(&server, old.daemon.get("objects")["objects"][0]["id"].as_str().unwrap());
+
+    let new = Station::new("new", server.port);
+    agree(&[&new, &old], &library);
+    eventually("the mug was learned", || {
+        (names(&new.classify_desk()) == ["?", "?", "blue mug", "tea box"]).then_some(())
+    });
+    let objects = new.daemon.get("objects")["objects"].take();
+    assert_eq!([&objects[0]["views"], &objects[1]["views"]], [8, 0], "only what is needed is fetched");
+    assert_eq!(new.classify_desk()["objects"], old.classify_desk()["objects"]);
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_worker_keeps_to_what_the_station_asks_of_names() {
+    let server = Server::new(&[]);
+    let small = Station::new("small", server.port);
+    small.teach("Müsli 碗", "blue-mug", 0..8);
+    small.teach("tea box", "tea-box", 0..8);
+    let _worker = Worker::new(server.port, "");
+    small.daemon.api("PUT", "naming", json!({"min_confidence": 0, "among": ["Müsli 碗"]})).json();
+    small.has("answered_by", "workers");
+    let replies = server.talk("SUB _INBOX.> 1\r\n");
+    assert_eq!(names(&small.classify_desk()), ["Müsli 碗"; 4]);
+    for reply in replies.filter(|line| line.starts_with("{\"identity\"")).take(4) {
+        let identity = &serde_json::from_str::<Value>(&reply).unwrap()["identity"];
+        assert!(identity["name"] == "Müsli 碗" && !reply.contains("tea box"), "{reply}");
+    }
 }
 
 struct Worker(Child, #[expect(dead_code, reason = "it holds the folder")] Bench);

@@ -98,7 +98,6 @@ fn a_pack_never_overwrites_and_a_bad_one_is_refused_with_the_reason() {
         (flipped[..999].to_vec(), "not a whole safetensors"),
         (flipped, "checksum"),
         (fs::read(fixture("oracles.safetensors")).unwrap(), "no pack"),
-        (changed(&bare[1], &outdate), "another version"),
         (changed(&bare[1], &swap), "\"fused\""),
     ] {
         fs::write(away.path("bad.safetensors"), bytes).unwrap();

@@ -1,37 +1,31 @@
-//! The whole pipeline, on a camera that the test hands one frame at a time.
+//! From frames to scenes and events, one step at a time and without threads.
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use crossbeam_channel::{Receiver, Sender, bounded};
-use whatsit::camera::{Blind, Camera};
-use whatsit::frame::Frame;
-use whatsit::library::{Library, Recipe, Store};
-use whatsit::pipeline::{Pipeline, Station};
-use whatsit::segment::Segmenter;
+use whatsit::frame::{Frame, OrientedBox, Rect, View};
+use whatsit::library::Recipe;
+use whatsit::methods::Identity;
+use whatsit::perceive::{self, Perceiver};
+use whatsit::recognise::{Lesson, Naming, Recogniser};
+use whatsit::segment::{Segment, Segmenter};
 use whatsit::sim::{Model, Paint, Part, Pattern, Scene, Solid, catalogue};
+use whatsit::track::{Ballot, Look, Sighting, Tracker};
 
-use crate::bench::{eventually, installed_model};
+use crate::bench::installed_model;
 use crate::rig::object;
 
-struct Handed(Receiver<Frame>);
-
-impl Camera for Handed {
-    fn name(&self) -> String {
-        "handed".into()
-    }
-
-    fn next_frame(&mut self) -> Result<Option<Frame>, Blind> {
-        Ok(self.0.recv_timeout(Duration::from_millis(20)).ok())
-    }
+struct Rig {
+    perceiver: Perceiver,
+    recogniser: Arc<Recogniser>,
+    count: u64,
+    scene: Option<perceive::Scene>,
+    events: Vec<&'static str>,
 }
 
-struct Rig {
-    station: Arc<Station>,
-    frames: Sender<Frame>,
-    count: u64,
-    _pipeline: Pipeline,
-    _folder: tempfile::TempDir,
+/// When the frame with this number is taken, at thirty a second.
+fn time_of(number: u64) -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::from_millis(33 * number)
 }
 
 fn bench() -> Scene {
@@ -52,61 +46,62 @@ fn with_hand(scene: Scene, x_m: f32) -> Scene {
 
 impl Rig {
     fn knowing(models: &[Model], model_folder: Option<std::path::PathBuf>) -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        let store = Store::open(folder.path()).unwrap();
-        for model in models {
+        let lesson = |model: &Model| {
             let frames = (0..18).map(|stop| alone(model, 20.0 * stop as f32).shoot(1000 + stop).frame);
-            let views: Vec<_> =
-                frames.map(|frame| Segmenter::default().segment(&frame).views(&frame).remove(0)).collect();
-            store.teach(&model.name.parse().unwrap(), None, &views).unwrap();
-        }
+            let views = frames.map(|frame| Segmenter::default().segment(&frame).views(&frame).remove(0));
+            Lesson { name: model.name.parse().unwrap(), category: None, views: views.collect() }
+        };
         let model = whatsit::model::Settings {
             enabled: model_folder.is_some(),
             folder: model_folder.unwrap_or_default(),
         };
-        let recipe = Recipe { model, ..Recipe::default() };
-        let library = Library::empty(recipe.method().unwrap());
-        let (frames, handed) = bounded(1);
-        let camera = Box::new(Handed(handed));
-        let station = Station::new(store, recipe, Default::default(), &*camera, None);
-        let pipeline = Pipeline::start(&station, camera, library).unwrap();
-        eventually("the library was ready", || station.generation.borrow().clone());
-        Self { station, frames, count: 0, _pipeline: pipeline, _folder: folder }
+        let method = Recipe { model, ..Recipe::default() }.method().unwrap();
+        let recogniser = Recogniser::learn(method, &Vec::from_iter(models.iter().map(lesson)), &()).unwrap();
+        let perceiver = Perceiver::new(Segmenter::default());
+        Self { perceiver, recogniser: recogniser.into(), count: 0, scene: None, events: Vec::new() }
     }
 
     /// The next frame, a thirtieth of a second after the last: each track's id and name.
-    fn show(&mut self, scene: &Scene) -> Vec<(u64, String)> {
+    fn show_frame(&mut self, mut frame: Frame) -> Vec<(u64, String)> {
         self.count += 1;
-        let mut frame = scene.shoot(self.count).frame;
-        frame.time = SystemTime::UNIX_EPOCH + Duration::from_millis(33 * self.count);
-        self.frames.send(frame).unwrap();
-        let live = loop {
-            match self.station.live.borrow().clone() {
-                Some(live) if live.scene.frame == self.count => break live,
-                _ => assert!(!self.station.is_stopping()),
-            }
-            std::thread::sleep(Duration::from_millis(1));
-        };
-        let name = |object: &whatsit::pipeline::Tracked| {
+        frame.time = time_of(self.count);
+        let (scene, events) = self.perceiver.step(&frame, &self.recogniser);
+        self.events.extend(events.iter().map(|event| event.kind.name()));
+        let name = |object: &perceive::Tracked| {
             object.found.identity.name.as_ref().map_or("?".into(), |name| name.to_string())
         };
-        live.scene.objects.iter().map(|object| (object.track, name(object))).collect()
+        self.scene.insert(scene).objects.iter().map(|object| (object.track, name(object))).collect()
+    }
+
+    fn show(&mut self, scene: &Scene) -> Vec<(u64, String)> {
+        self.show_frame(scene.shoot(self.count + 1).frame)
     }
 
     fn show_for(&mut self, scene: &Scene, frames: usize) -> Vec<(u64, String)> {
         (0..frames).map(|_| self.show(scene)).last().unwrap()
     }
 
-    fn is_settled(&self) -> bool {
-        self.station.live.borrow().as_ref().unwrap().scene.settled
+    /// Does the slow work that is wanted now. An assistant would say `theirs`.
+    fn answer_request(&mut self, theirs: Option<&Identity>) {
+        if let Some(request) = self.perceiver.take_request() {
+            self.perceiver.accept(request.answer(&|_, _| theirs.cloned()));
+        }
     }
 
-    fn events(&self) -> Vec<&'static str> {
-        let log = self.station.events.subscribe();
-        let log = log.borrow();
-        std::iter::successors(log.after(0), |event| log.after(event.id))
-            .map(|event| event.kind.name())
-            .collect()
+    fn scene(&self) -> &perceive::Scene {
+        self.scene.as_ref().unwrap()
+    }
+
+    fn is_settled(&self) -> bool {
+        self.scene().settled
+    }
+
+    fn events(&self) -> &[&'static str] {
+        &self.events
+    }
+
+    fn views(&self) -> Arc<[View]> {
+        self.perceiver.cut().unwrap().views.clone()
     }
 }
 
@@ -198,7 +193,135 @@ fn the_model_works_beside_the_loop_and_a_scene_settles_once_it_has_spoken() {
     let mut rig = Rig::knowing(&[mug, can], Some(installed_model()));
     let first = rig.show_for(&scene, 3);
     assert_eq!(first, [(1, "blue mug".into()), (2, "soup can".into())]);
-    assert!(!rig.is_settled(), "two runs of the model need more than three frames");
-    eventually("the scene settled", || (rig.show(&scene) == first && rig.is_settled()).then_some(()));
+    for _track in 0..2 {
+        assert_eq!(rig.show_for(&scene, 8), first);
+        assert!(!rig.is_settled(), "a track still waits for the model");
+        rig.answer_request(None);
+    }
+    assert_eq!(rig.show_for(&scene, 4), first);
+    assert!(rig.is_settled());
     assert_eq!(rig.events(), ["appear", "appear"]);
+}
+
+#[test]
+fn one_request_is_out_at_a_time_and_an_assistants_answer_outvotes_the_stations_own() {
+    let scene = alone(&object("tea box"), 30.0);
+    let mut rig = Rig::knowing(&[object("tea box"), object("soup can")], None);
+    rig.perceiver.has_assistant = true;
+    assert_eq!(rig.show_for(&scene, 8), [(1, "tea box".into())]);
+    let request = rig.perceiver.take_request().unwrap();
+    rig.show(&scene);
+    assert!(!rig.is_settled() && rig.perceiver.take_request().is_none());
+    let can = &rig.recogniser.labels()[1];
+    let theirs = Identity { id: Some(can.id), name: Some(can.name.clone()), ..Identity::default() };
+    rig.perceiver.accept(request.answer(&|_, _| Some(theirs.clone())));
+    assert_eq!(rig.show_for(&scene, 4), [(1, "soup can".into())]);
+    assert!(rig.is_settled());
+
+    // The answer was given for another recogniser, and goes with it.
+    let naming = Naming { among: vec!["tea box".parse().unwrap()], ..Naming::default() };
+    rig.recogniser = rig.recogniser.narrowed(&naming).into();
+    assert_eq!(rig.show(&scene), [(1, "tea box".into())]);
+    assert_eq!(rig.events(), ["appear", "change", "change"]);
+}
+
+#[test]
+fn a_frame_describes_no_more_tracks_than_it_may_and_the_others_follow() {
+    let (mug, can) = (object("blue mug"), object("soup can"));
+    let scene = bench().with(&mug, [-0.08, 0.0, 0.0], 10.0).with(&can, [0.08, 0.0, 0.0], 10.0);
+    let mut rig = Rig::knowing(&[mug, can], None);
+    rig.perceiver.most_described = 1;
+    for _ in 0..10 {
+        rig.show(&scene);
+        assert!(rig.perceiver.described() <= 1);
+    }
+    assert_eq!(rig.show(&scene), [(1, "blue mug".into()), (2, "soup can".into())]);
+    assert!(rig.is_settled());
+}
+
+#[test]
+fn nothing_disappears_while_no_surface_is_found() {
+    let scene = alone(&object("tea box"), 30.0);
+    let mut rig = Rig::knowing(&[object("tea box")], None);
+    let first = rig.show_for(&scene, 8);
+    let seen = scene.shoot(0).frame;
+    let blind = Frame::new(seen.rgb().clone(), seen.depth().map(|_| 0), *seen.intrinsics()).unwrap();
+    // Longer than anything that is merely hidden is kept.
+    for _ in 0..40 {
+        rig.count += 9;
+        assert_eq!(rig.show_frame(blind.clone()), first);
+        assert!(!rig.scene().surface_found && rig.scene().objects[0].covered);
+    }
+    assert!(rig.is_settled(), "a client that waits has to learn of it");
+    assert_eq!(rig.show_for(&scene, 8), first);
+    assert!(rig.scene().surface_found && !rig.scene().objects[0].covered);
+    assert_eq!(rig.events(), ["appear"]);
+
+    rig.show_frame(blind);
+    assert_eq!(rig.show_for(&bench(), 12), []);
+    assert_eq!(rig.events(), ["appear", "disappear"]);
+}
+
+#[test]
+fn a_thing_without_depth_is_followed_and_is_kept_behind_a_hand() {
+    let (can, mut tracker, mut events, mut count) = (object("soup can"), Tracker::default(), Vec::new(), 0);
+    let mut show = |x_m: f32, is_behind_a_hand: bool| {
+        count += 1;
+        let scene = bench().with(&can, [x_m, 0.0, 0.0], 0.0);
+        let shot = if is_behind_a_hand { with_hand(scene, 0.0) } else { scene }.shoot(count);
+        let mut depth = shot.frame.depth().clone();
+        shot.labels.map(|&label| label == 1).set_pixels().for_each(|at| depth[at] = 0);
+        let mut frame = Frame::new(shot.frame.rgb().clone(), depth, *shot.frame.intrinsics()).unwrap();
+        frame.time = time_of(count);
+        let seen = shot.view(1).map(|whole| {
+            let bounds = OrientedBox::around(&whole.sample_points(1500)).unwrap();
+            let segment =
+                Segment { label: 1, bbox_px: whole.bbox_px(), bounds, on_platter: false, cut_off: false };
+            (frame.cut(&shot.labels, 1, segment.bbox_px).unwrap(), segment)
+        });
+        assert_eq!(seen.as_ref().map(|(view, _)| view.point_count()), (!is_behind_a_hand).then_some(0));
+        let sightings = (seen.iter()).map(|(view, segment)| Sighting {
+            segment,
+            look: Look::of(view, &segment.bounds, frame.depth()),
+        });
+        let matches = tracker.associate(&frame, &shot.labels, sightings.collect());
+        let ballots =
+            matches.iter().map(|it| Ballot { track: it.track, identity: Identity::default(), weight: 1 });
+        events.extend(tracker.conclude(ballots.collect()).into_iter().map(|(change, _)| change.name()));
+        (Vec::from_iter(tracker.tracks().map(|track| track.id)), tracker.is_settled(|_| true))
+    };
+    assert_eq!((0..10).map(|step| show(0.004 * (step - 10) as f32, false)).last(), Some((vec![1], false)));
+    assert_eq!((0..8).map(|_| show(0.0, false)).last(), Some((vec![1], true)));
+    assert_eq!((0..20).map(|_| show(0.0, true)).last(), Some((vec![1], false)));
+    assert_eq!((0..8).map(|_| show(0.0, false)).last(), Some((vec![1], true)));
+    assert_eq!(events, ["appear"]);
+}
+
+#[test]
+fn a_still_scene_is_segmented_seldom_and_a_newcomer_at_once() {
+    let (mug, mut rig) = (object("blue mug"), Rig::knowing(&[], None));
+    let one = alone(&mug, 0.0);
+    rig.show_for(&one, 10);
+    let mut is_fresh = |scene: &Scene| {
+        let before = rig.views();
+        rig.show(scene);
+        !Arc::ptr_eq(&before, &rig.views())
+    };
+    assert_eq!((0..12).filter(|_| is_fresh(&one)).count(), 2);
+    assert!(is_fresh(&one.clone().with(&mug, [0.16, 0.05, 0.0], 0.0)));
+    assert_eq!(rig.views().len(), 2);
+}
+
+#[test]
+fn a_frame_of_another_size_is_segmented_afresh_although_its_intrinsics_are_the_same() {
+    let whole = Scene::table().shoot(0).frame;
+    let top = Rect { height: 400, ..whole.bounds() };
+    let cropped = Frame::new(whole.rgb().crop(top), whole.depth().crop(top), *whole.intrinsics()).unwrap();
+    for frames in [[&cropped, &whole], [&whole, &cropped]] {
+        let mut rig = Rig::knowing(&[], None);
+        for frame in frames.into_iter().flat_map(|frame| [frame; 4]) {
+            rig.show_frame(frame.clone());
+            assert_eq!(rig.perceiver.cut().unwrap().segmentation.labels.size(), frame.depth().size());
+        }
+    }
 }

@@ -13,7 +13,7 @@ use crate::cli::{Context, Usage};
 use crate::eval::scenes::{Figures, Half, Role, SceneSet, read_lessons, write_report};
 use crate::methods::Method;
 use crate::name::Name;
-use crate::recognise::Recogniser;
+use crate::recognise::{Naming, Recogniser};
 use crate::segment::Segmenter;
 
 #[derive(Args, Default, PartialEq)]
@@ -68,7 +68,7 @@ pub(super) fn run(
     let recogniser = flags.teach(&set, method, output)?;
     warn_of_absent(&set, &recogniser, output);
     // The config's `among` speaks of the user's library, which takes no part here.
-    let naming = flags.naming.over(Default::default());
+    let naming = flags.naming.over(Naming { among: Vec::new(), ..config.naming() });
     naming.check(&**recogniser.method(), recogniser.labels()).map_err(Usage::from)?;
     let recogniser = recogniser.narrowed(&naming);
     let frames = set.judge(&Segmenter::new(config.segment.clone()), &recogniser, report, output)?;

@@ -15,8 +15,11 @@ import { workspaceEditor } from "./workspace.js";
 /** @param {Picture | null} picture */
 function adviceFor(picture) {
   if (picture === null) return "Objects are listed here once the camera sees them.";
-  if (!picture.has_table) return "No table is in view. Aim the camera down at one, from 0.5 to 1.5 m away.";
-  const { objects } = picture.scene;
+  const { objects, surface_found } = picture.scene;
+  if (!surface_found) {
+    const listed = objects.length > 0 ? " The list shows what was last seen." : "";
+    return `No surface was found, so nothing can be seen.${listed} Aim the camera at a table, from 0.5 to 1.5 m away.`;
+  }
   if (objects.length === 0)
     return `Nothing is ${picture.workspace_px ? "in the workspace" : "here"}. Put something down.`;
   return objects.some((object) => object.name === null)
@@ -45,6 +48,7 @@ export function livePage(signal) {
     const objects = latest?.scene.objects ?? [];
     showTracks([...objects].sort((one, other) => one.track - other.track));
     setText(advice, adviceFor(latest));
+    advice.className = latest?.scene.surface_found === false ? "note warn" : "quiet";
     selection?.update(objects.find((object) => object.track === view.options.selected));
     draw.disabled = background.disabled = latest === null;
     forget.hidden = !latest?.workspace_px;

@@ -18,7 +18,8 @@ const VIEWS_A_PAGE = 60;
 
 /** @param {Taught} object */
 function whereItsViewsAre({ needs_views, views_elsewhere }) {
-  if (needs_views) return "It came as a pack that this version cannot use. Capture it, or import it with its views.";
+  if (needs_views)
+    return "It came as a pack that this version cannot use, and is known only by the views that are here. Capture it, or import it with its views.";
   if (views_elsewhere === 0) return "";
   return `It came as a pack, learned from ${count(views_elsewhere, "view")} that this station does not have.`;
 }

@@ -50,9 +50,11 @@ async function importPacks(files) {
   /** @type {Record<string, number>} */
   const outcomes = {};
   const failures = [];
+  const waiting = [];
   for (const file of files) {
     try {
-      const { outcome } = await post("objects/import", file);
+      const { outcome, name, needs_views } = await post("objects/import", file);
+      if (needs_views) waiting.push(`“${name}” is kept, but cannot be recognised by its pack until its views come.`);
       outcomes[outcome] = (outcomes[outcome] ?? 0) + 1;
     } catch (error) {
       failures.push(`${file.name} was not imported. ${errorInWords(error)}`);
@@ -63,6 +65,7 @@ async function importPacks(files) {
     ([outcome, number]) => `${number} ${outcome === "renamed" ? "added under another name" : outcome}`,
   );
   if (tally.length > 0) notify(`Import: ${tally.join(", ")}.`);
+  if (waiting.length > 0) notify(waiting.join("\n"), { isBad: true });
   if (failures.length > 0) notify(failures.join("\n"), { isBad: true });
 }
 

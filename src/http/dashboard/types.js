@@ -58,7 +58,7 @@
  * @property {boolean} has_table
  * @property {Run[]} table
  * @property {Point[] | null} workspace_px
- * @property {{frame: number, objects: Tracked[]}} scene
+ * @property {{frame: number, surface_found: boolean, objects: Tracked[]}} scene
  *
  * @typedef {object} Taught
  * @property {string} id

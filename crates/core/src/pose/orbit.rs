@@ -22,11 +22,13 @@ pub enum Clock {
     Motor,
     /// Ticks are time, and the platter may or may not turn steadily.
     Time,
+    /// There are no ticks.
     None,
 }
 
 /// One view of a pass.
 pub struct Stop<'a> {
+    /// The view, ready to be fitted.
     pub patch: &'a Patch,
     /// Since the view before, if that is known.
     pub ticks: Option<f32>,
@@ -35,6 +37,7 @@ pub struct Stop<'a> {
 /// The platter's axis, and its angle at each stop.
 #[derive(Clone)]
 pub struct Orbit {
+    /// What the platter turns about.
     pub axis: Axis,
     /// For each stop. `None` where the views cannot tell.
     pub angles_deg: Vec<Option<f32>>,

@@ -52,6 +52,7 @@ pub struct Patch {
 }
 
 impl Patch {
+    /// Prepares a view for fitting.
     pub fn of(view: &View) -> Self {
         let mut patch = Self::without_points(view);
         patch.set_points(surface_points(view).iter().map(|point| (point.pixel.into(), point.normal)));

@@ -16,8 +16,13 @@ pub(super) const WORST_MISFIT: f32 = 0.55;
 /// What two views say of the turn between them.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Turn {
-    /// Anticlockwise, seen from above. `misfit` runs from 0 to 1.
-    By { angle_deg: f32, misfit: f32 },
+    /// One angle fits clearly best.
+    By {
+        /// Anticlockwise, seen from above.
+        angle_deg: f32,
+        /// From 0 to 1.
+        misfit: f32,
+    },
     /// Other angles fit nearly as well, as they do for a plain can.
     Ambiguous,
     /// No angle fits.

@@ -72,8 +72,8 @@ pub struct Timing {
     pub track: Option<f32>,
 }
 
-/// Splits wall time into consecutive parts.
-pub struct Stopwatch(Instant);
+/// Splits wall time into consecutive parts. It is only reported: no decision rests on it.
+pub(crate) struct Stopwatch(Instant);
 
 impl Stopwatch {
     /// The first part begins.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use uuid::Uuid;
 
-pub use answer::Stopwatch;
+pub(crate) use answer::Stopwatch;
 pub use answer::{
     Answer, Found, SecondOpinion, Timing, classify_frame, classify_frame_asking, classify_view,
 };

@@ -15,7 +15,7 @@ pub enum BadNaming {
     #[error("a confidence is a number from 0 to 1, such as 0.8, and not {0:?}")]
     NotAChance(String),
     /// The named method cannot tell how sure it is.
-    #[error("the method {0} gives no confidence, so it cannot keep to a least one; fused does")]
+    #[error("the method {0} gives no confidence, so --min-confidence and min_confidence do not go with it")]
     NoConfidence(&'static str),
     /// No object has this name.
     #[error("there is no taught object {0:?} to choose among")]
@@ -66,6 +66,14 @@ pub struct Naming {
 }
 
 impl Naming {
+    /// This, and `usual` where this asks for nothing.
+    pub fn or(self, usual: Self) -> Self {
+        Self {
+            min_confidence: self.min_confidence.or(usual.min_confidence),
+            among: if self.among.is_empty() { usual.among } else { self.among },
+        }
+    }
+
     /// Whether `method` can follow it, with the objects that have `labels`.
     pub fn check(&self, method: &dyn Method, labels: &[Label]) -> Result<(), BadNaming> {
         if self.min_confidence.is_some() && !method.gives_confidence() {

@@ -148,6 +148,8 @@ pub struct Tracker {
     is_slow: bool,
     stillness: Stillness,
     still_for: Duration,
+    /// Nothing could be seen in the latest frame.
+    is_holding: bool,
 }
 
 impl Tracker {
@@ -168,6 +170,10 @@ impl Tracker {
 
     /// Nothing moves, and every track has its answer. `is_informed` says of a track whether the model has spoken.
     pub fn is_settled(&self, is_informed: impl Fn(u64) -> bool) -> bool {
+        if self.is_holding {
+            // No answer is on its way, so a client that waits for one should learn that nothing can be seen.
+            return self.tracks.is_empty() || self.still_for > LONG_STILL;
+        }
         let is_speck = |track: &Track| track.announced.is_none() && track.segment.bounds.size_m[0] < 0.03;
         let flickers = |track: &Track| {
             let is_unsteady = track.label.is_none()
@@ -190,11 +196,29 @@ impl Tracker {
         self.tracks.iter_mut().filter(|track| track.id == id).for_each(|track| track.votes.reopen());
     }
 
+    /// Takes a frame in which nothing can be seen, as when no surface is found. That says nothing of what is there,
+    /// so the announced tracks stay, for however long it lasts.
+    pub fn hold(&mut self, frame: &Frame) {
+        self.begin_frame(frame);
+        self.is_holding = true;
+        self.tracks.retain(|track| track.announced.is_some());
+        for track in &mut self.tracks {
+            (track.label, track.is_covered, track.last_seen) = (None, true, frame.time);
+            (track.is_in_doubt, track.still_frames) = (true, 0);
+        }
+    }
+
+    fn begin_frame(&mut self, frame: &Frame) {
+        let gap = self.last_frame.replace(frame.time).and_then(|last| frame.time.duration_since(last).ok());
+        self.is_slow = gap.is_some_and(|gap| gap > SLOW_FRAME);
+        self.still_for = self.stillness.update(frame);
+        self.is_holding = false;
+    }
+
     /// Gives each sighting a track. `labels` is the image that the sightings' segments are labelled in.
     pub fn associate(&mut self, frame: &Frame, labels: &LabelImage, sightings: Vec<Sighting>) -> Vec<Match> {
         let since = |earlier: SystemTime| frame.time.duration_since(earlier).unwrap_or_default();
-        self.is_slow = self.last_frame.replace(frame.time).is_some_and(|last| since(last) > SLOW_FRAME);
-        self.still_for = self.stillness.update(frame);
+        self.begin_frame(frame);
         let owners = self.pair_up(&sightings);
         for track in &mut self.tracks {
             track.label = None;

@@ -6,8 +6,11 @@ use whatsit_core::name::Name;
 /// One row of a capture list.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
+    /// The object to capture.
     pub name: Name,
+    /// `None` if the cell is empty, or there is no such column.
     pub category: Option<Name>,
+    /// The side that it rests on.
     pub side: Option<Name>,
 }
 

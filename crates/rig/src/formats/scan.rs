@@ -28,6 +28,18 @@ impl Input {
             Self::View(files) => &files.rgb,
         }
     }
+
+    /// The image files that it is made of, with those of its annotations. A cloud has none.
+    pub fn images(&self) -> Vec<&Path> {
+        let images: Vec<&PathBuf> = match self {
+            Self::View(files) => [&files.rgb].into_iter().chain(&files.depth).chain(&files.mask).collect(),
+            Self::Frame(FrameFiles { rgb, origin: Origin::Images { depth, .. }, annotated }) => {
+                [rgb].into_iter().chain(depth).chain(annotated.iter().flat_map(|files| &files.mask)).collect()
+            }
+            Self::Frame(_) => Vec::new(),
+        };
+        images.into_iter().map(PathBuf::as_path).collect()
+    }
 }
 
 /// Every frame and view at or below `path`, with numbers in names sorted by value.

@@ -24,7 +24,9 @@ pub const SIDECAR: &str = "views.json";
 /// What the layout cannot say of the views in one folder.
 #[derive(Serialize, Deserialize)]
 pub struct Sidecar {
+    /// The object's, which need not suit a file's name.
     pub name: Name,
+    /// `None` if it has none, whatever its files are called.
     pub category: Option<Name>,
     /// By the part of their files' names before `_crop.png`.
     pub views: BTreeMap<String, ViewRecord>,
@@ -33,6 +35,7 @@ pub struct Sidecar {
 /// What the Washington layout cannot say of a view.
 #[derive(Serialize, Deserialize)]
 pub struct ViewRecord {
+    /// Of the frame that it was cut from.
     pub intrinsics: Intrinsics,
     /// Its angle, pose, time and device, for other programs.
     #[serde(default)]

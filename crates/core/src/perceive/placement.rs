@@ -2,7 +2,6 @@
 
 use nalgebra::{Quaternion, Rotation3, UnitQuaternion};
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
 use crate::frame::{OrientedBox, Plane, Vec3};
 use crate::pose::{Axis, Matrix, Pose};
@@ -45,7 +44,8 @@ pub fn camera_from_table(table: &Plane) -> Pose {
 }
 
 /// Where an object is, for a robot that reaches for it.
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Placement {
     /// The oriented box: its origin is `position_m`, and x, y and z run along the sides of `size_m`.
     pub camera_from_box: Matrix,
@@ -56,7 +56,8 @@ pub struct Placement {
 }
 
 /// In the table's frame: the origin is below the camera, x is to its right, y away from it and z up.
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct OnTable {
     /// Of the box's centre.
     pub position_m: [f32; 3],
@@ -65,7 +66,8 @@ pub struct OnTable {
 }
 
 /// In the robot's frame.
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct ForRobot {
     /// Of the box's centre.
     pub position_m: [f32; 3],

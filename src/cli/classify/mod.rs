@@ -1,14 +1,24 @@
+//! `whatsit classify`.
+
+mod pictures;
+
 use std::path::PathBuf;
 
 use clap::Args;
 use rayon::prelude::*;
+use serde::Serialize;
 
 use super::inputs::{LensFlags, Loaded, load, scan_all};
+use super::naming::NamingFlags;
 use super::output::{or_dash, table};
-use super::{Context, MethodFlags};
+use super::{Context, MethodFlags, Usage};
 use crate::library::Library;
 use crate::pipeline::{Answer, Found, classify_frame, classify_view};
 use crate::progress::Progress;
+use pictures::{PictureFlags, Targets};
+
+/// This many inputs are read at once.
+const BATCH: usize = 16;
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -18,45 +28,62 @@ pub(super) struct Arguments {
     #[command(flatten)]
     method: MethodFlags,
     #[command(flatten)]
+    naming: NamingFlags,
+    #[command(flatten)]
+    pictures: PictureFlags,
+    #[command(flatten)]
     lens: LensFlags,
+}
+
+/// A line of `--json`.
+#[derive(Serialize)]
+struct Line<'a> {
+    #[serde(flatten)]
+    answer: Answer,
+    #[serde(flatten)]
+    files: &'a Targets,
 }
 
 pub(super) fn run(context: &Context, arguments: &Arguments) -> anyhow::Result<()> {
     let (output, store) = (&context.output, context.store()?);
     let inputs = scan_all(&arguments.paths, &arguments.lens, output)?;
     let segmenter = context.segmenter(&store)?;
-    let library = Library::load(&store, context.recipe(&arguments.method).method()?, output)?;
-    if library.objects().is_empty() {
+    let method = context.recipe(&arguments.method).method()?;
+    let naming = arguments.naming.over(context.config.naming());
+    naming.check(&*method, &store.labels()?).map_err(Usage::from)?;
+    let targets = arguments.pictures.targets(&inputs)?;
+    let library = Library::load(&store, method, output)?.with_naming(naming);
+    if let Some(gap) = library.gap(&store)? {
+        output.warn(gap);
+    } else if library.objects().is_empty() {
         output.warn(format_args!(
             "nothing has been taught in {}, so nothing can be named; see `whatsit teach`",
             store.root().display()
         ));
     }
-    let classify = |loaded: &Loaded| match loaded {
-        Loaded::Frame(frame) => classify_frame(frame, &segmenter, &library),
-        Loaded::View(view) => classify_view(view, &library),
-    };
     output.begin("Classifying", inputs.len());
     let mut rows = Vec::new();
-    for batch in inputs.chunks(16) {
+    for (batch, targets) in inputs.chunks(BATCH).zip(targets.chunks(BATCH)) {
         let loaded: Vec<_> = batch.par_iter().map(load).collect();
         // One at a time, so that `timing_ms` is each input's own.
-        for (input, loaded) in batch.iter().zip(loaded) {
+        for ((input, loaded), files) in batch.iter().zip(loaded).zip(targets) {
             output.advance(1);
             let Some(loaded) = output.or_report(loaded) else { continue };
             let source = input.source().to_string_lossy().into_owned();
-            let answer = classify(&loaded);
+            let (answer, picture) = match &loaded {
+                Loaded::Frame(frame) => (classify_frame(frame, &segmenter, &library), frame.rgb()),
+                Loaded::View(view) => (classify_view(view, &library), view.rgb()),
+            };
+            files.write(picture, &answer)?;
             if output.is_json {
-                output.json(&Answer { source: Some(source), ..answer })?;
+                output.json(&Line { answer: Answer { source: Some(source), ..answer }, files })?;
             } else if answer.objects.is_empty() {
-                rows.push([
-                    source,
-                    "-".into(),
-                    "-".into(),
-                    "-".into(),
-                    "-".into(),
-                    "no object on a table".into(),
-                ]);
+                let note = if answer.surface_found {
+                    "no object on a table"
+                } else {
+                    "no surface was found, so objects may have gone unseen"
+                };
+                rows.push([&source, "-", "-", "-", "-", note].map(String::from));
             } else {
                 rows.extend(answer.objects.iter().map(|found| row(&source, found)));
             }

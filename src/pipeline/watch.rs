@@ -1,4 +1,4 @@
-//! The first two stages of the frame loop.
+//! The camera's thread.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -6,12 +6,9 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, TrySendError};
 
-use super::rest::{Cut, RestingSegmenter};
 use super::{CameraState, Station};
 use crate::camera::{Blind, Camera};
 use crate::frame::Frame;
-use crate::recognise::Stopwatch;
-use crate::segment::Segmenter;
 
 /// A camera that has been silent for this long is blind.
 const SILENCE: Duration = Duration::from_secs(3);
@@ -19,13 +16,6 @@ const SILENCE: Duration = Duration::from_secs(3);
 pub(super) struct Numbered {
     pub number: u64,
     pub frame: Arc<Frame>,
-}
-
-pub(super) struct Segmented {
-    pub number: u64,
-    pub frame: Arc<Frame>,
-    pub cut: Cut,
-    pub segment_ms: f32,
 }
 
 /// When `frames` is full, its oldest frame is taken out through `overflow`: the newest frame wins.
@@ -65,26 +55,6 @@ pub(super) fn watch_camera(
             }
             Ok(None) => {}
             Err(Blind(reason)) => station.set_camera(CameraState::Blind(reason)),
-        }
-    }
-}
-
-pub(super) fn segment(station: &Station, frames: &Receiver<Numbered>, segmented: &Sender<Segmented>) {
-    let mut template = station.segmenter.load_full();
-    let mut segmenter = RestingSegmenter::new(Segmenter::clone(&template));
-    for Numbered { number, frame } in frames {
-        station.metrics.set_depth("segment", frames.len());
-        if !Arc::ptr_eq(&template, &station.segmenter.load()) {
-            template = station.segmenter.load_full();
-            segmenter = RestingSegmenter::new(Segmenter::clone(&template));
-        }
-        let mut watch = Stopwatch::start();
-        let is_content = station.live.borrow().as_ref().is_some_and(|live| {
-            live.scene.settled && live.scene.objects.iter().all(|object| object.label.is_some())
-        });
-        let cut = segmenter.cut(&frame, is_content);
-        if segmented.send(Segmented { number, frame, cut, segment_ms: watch.lap_ms() }).is_err() {
-            return;
         }
     }
 }
