@@ -130,7 +130,9 @@ fn a_bad_set_or_call_is_refused_with_its_fault() {
     );
 
     let small_mask = png::encode_mask(&Image::filled(4, 4, true));
-    let damages: [(&str, Option<&[u8]>, &[&str]); 7] = [
+    /// A file, what it becomes if it is not removed, and what the error says.
+    type Damage<'a> = (&'a str, Option<&'a [u8]>, &'a [&'a str]);
+    let damages: [Damage; 7] = [
         ("objects.json", None, &["objects.json", "missing"]),
         ("objects.json", Some(b"[]"), &["objects.json", "expected JSON like"]),
         ("objects.json", Some(br#"{"1": {"name": "mug"}}"#), &["scene_gt.json", "object 3"]),

@@ -6,7 +6,7 @@ use whatsit_core::frame::{Mask, Rect, RgbImage};
 /// Red, green and blue.
 pub type Colour = [u8; 3];
 
-// From the palette of Okabe and Ito, which the colour-blind can tell apart. Black text is legible on each.
+// All are light, so that black text is legible on them.
 /// For what has a name, or the right one.
 pub const GREEN: Colour = [0, 200, 140];
 /// For what has no name.
