@@ -7,8 +7,7 @@ use super::cutout::axis_of;
 use super::job::{CaptureError, Job};
 use super::kept::Kept;
 use super::sheet::{sheet, tile};
-use crate::describe::MIN_POINTS;
-use crate::frame::Vec3;
+use crate::frame::{Vec3, View};
 use crate::library::{self, Draft, Motion, Omission, Pass, Stand, Store};
 use crate::pose::{Clock, Orbit, Patch, Pose, Posed, Stop, register};
 
@@ -62,8 +61,8 @@ pub(super) fn conclude(
     let tiles = tiles.collect::<Result<Vec<_>, _>>()?;
     draft.set_sheet(&sheet(&tiles))?;
     let views: Vec<_> = kept.into_iter().map(|kept| kept.view).collect();
-    if views.iter().all(|view| view.point_count() < MIN_POINTS) {
-        job.warn("the object gives no depth, so its views can be exported but it cannot be recognised");
+    if !views.iter().any(View::is_usable) {
+        job.warn("neither the object nor what is around it gives depth, so its views can be exported but it cannot be recognised");
     }
     let (taught, pass) = store.finish_draft(draft, &views)?;
     job.show(&pass);

@@ -1,6 +1,6 @@
 //! Which of the objects in some frames is the one that the user means.
 
-use crate::describe::{Appearance, MIN_POINTS};
+use crate::describe::Appearance;
 use crate::frame::{Frame, OrientedBox, View};
 use crate::segment::{Segment, Segmentation};
 
@@ -98,7 +98,7 @@ impl Contenders {
             let view = frame
                 .cut(&segmentation.labels, segment.label, segment.bbox_px)
                 .ok()
-                .filter(|view| view.point_count() >= MIN_POINTS)?;
+                .filter(View::is_usable)?;
             Some(Contender {
                 colours: Appearance::of(&view)?.colour,
                 view,

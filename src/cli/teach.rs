@@ -9,7 +9,6 @@ use super::inputs::{LensFlags, Loaded, load, scan_all};
 use super::output::{Output, or_dash, table};
 use super::{Context, MethodFlags, Usage};
 use crate::capture::{Contenders, LeftOut, pick};
-use crate::describe::MIN_POINTS;
 use crate::formats::Input;
 use crate::formats::washington::Label;
 use crate::frame::View;
@@ -170,10 +169,9 @@ fn views_of<'a>(inputs: &'a [Input], segmenter: &Segmenter, output: &Output) -> 
     use rayon::iter::Either;
     let read = |input: &'a Input| {
         let read = load(input).map(|loaded| match loaded {
-            Loaded::View(view) => Either::Left((
-                input,
-                Some(view).filter(|view| view.point_count() >= MIN_POINTS).ok_or(LeftOut::TooSmall),
-            )),
+            Loaded::View(view) => {
+                Either::Left((input, Some(view).filter(View::is_usable).ok_or(LeftOut::TooSmall)))
+            }
             Loaded::Frame(frame) => {
                 Either::Right((input, Contenders::of(&frame, &segmenter.clone().segment(&frame))))
             }

@@ -6,7 +6,7 @@ use rusqlite::{OptionalExtension, Row, params};
 use serde::Serialize;
 
 use super::{Error, History, millis, time_of};
-use crate::describe::Appearance;
+use crate::describe::{Appearance, inner_edges};
 use crate::frame::View;
 use crate::library::StoredView;
 
@@ -64,7 +64,7 @@ struct Look(Vec<f32>);
 
 impl Look {
     fn of(view: &View, size_m: [f32; 3]) -> Option<Self> {
-        let Appearance { colour, edges, .. } = Appearance::of(view)?;
+        let (colour, edges) = (Appearance::of(view)?.colour, inner_edges(view));
         let length = edges.iter().map(|value| value * value).sum::<f32>().sqrt().max(1e-6);
         Some(Self(
             size_m[..2]

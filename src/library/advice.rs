@@ -10,8 +10,8 @@ use crate::methods::{Descriptor, Fused, Method};
 
 const VIEWS_TRIED: usize = 48;
 const FOLDS: usize = 4;
-/// The cosine above which two descriptors are of one pose.
-const SAME_POSE: f32 = 0.995;
+/// The squared distance below which two descriptors are of one pose, and differ only by the camera's noise.
+const SAME_POSE: f32 = 0.25;
 
 /// Whether an object should be taught more.
 #[derive(Debug, Serialize, utoipa::ToSchema)]
@@ -33,9 +33,10 @@ impl Store {
         let sample = object.views.par_iter().step_by(object.views.len().div_ceil(VIEWS_TRIED).max(1));
         let descriptors: Vec<Descriptor> =
             sample.filter_map(|&key| method.describe(&self.read_view(object.id, key).ok()?)).collect();
-        let dot = |a: &Descriptor, b: &Descriptor| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
+        let apart =
+            |a: &Descriptor, b: &Descriptor| a.iter().zip(b).map(|(a, b)| (a - b).powi(2)).sum::<f32>();
         let is_new = |&(index, own): &(usize, &Descriptor)| {
-            descriptors[..index].iter().all(|other| dot(own, other) < SAME_POSE * dot(own, own))
+            descriptors[..index].iter().all(|other| apart(own, other) > SAME_POSE)
         };
         let poses = descriptors.iter().enumerate().filter(is_new).count();
         // Neighbouring views are nearly the same, so each fold is a run of them.

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::{Scene, Tracked};
-use crate::describe::MIN_POINTS;
 use crate::frame::{Frame, View};
 use crate::segment::{Segment, Segmentation};
 
@@ -58,7 +57,7 @@ impl Live {
         match self.view(track)? {
             _ if self.tracked(track)?.covered => Err(Unseen::Covered),
             _ if self.segment(track)?.cut_off => Err(Unseen::CutOff),
-            view if view.point_count() < MIN_POINTS => Err(Unseen::TooSmall),
+            view if !view.is_usable() => Err(Unseen::TooSmall),
             view => Ok(view),
         }
     }

@@ -19,6 +19,7 @@ mod faults;
 mod files;
 mod firmware;
 mod fleet;
+mod fused;
 mod model;
 mod naming;
 mod nats;

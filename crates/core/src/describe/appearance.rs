@@ -1,6 +1,6 @@
-//! What an object looks like, apart from its size and from how brightly it is lit.
+//! What an object looks like, apart from its size and from which way it is rolled.
 
-use std::f32::consts::{PI, SQRT_2, TAU};
+use std::f32::consts::SQRT_2;
 
 use fearless_simd::{Simd, dispatch};
 use fearless_simd_macros::simd;
@@ -12,185 +12,257 @@ use super::{MIN_POINTS, Portrait};
 use crate::frame::{Image, View};
 use crate::simd;
 
-const SIDE_PX: usize = 48;
+const SIDE_PX: usize = 40;
 /// Room for the widest blur.
-const BORDER: usize = 4;
-const PITCH: usize = SIDE_PX + 2 * BORDER;
+const BORDER_PX: usize = 4;
+/// A pen is widened this much, so that it has pixels to describe.
+const MOST_STRETCH: f32 = 3.0;
+/// A pixel of which the object covers less than this has no colour.
+const LEAST_COVER: f32 = 0.3;
+/// The rim mixes the object with what is behind it. A pixel is on it if the cover of the 5×5 around it is less than
+/// this share of the best-covered pixel's.
+const RIM_COVER: f32 = 0.8;
 
-const FEATURES: usize = 12;
-/// The noise of each feature. Added to the covariance, it keeps a plain object's logarithm steady.
-const NOISE: [f64; FEATURES] = [0.01, 0.01, 0.01, 0.03, 0.005, 0.005, 0.005, 0.005, 0.01, 0.005, 0.01, 0.01];
+const FEATURES: usize = 11;
+/// The noise of each of [`Pixel::features`], as they are and at standard contrast. Added to the covariance, it keeps
+/// a plain object's logarithm steady.
+const NOISE: [f64; FEATURES] = [0.01, 0.01, 0.01, 0.05, 0.01, 0.01, 0.02, 0.02, 0.01, 0.02, 0.02];
+const STANDARD_NOISE: [f64; FEATURES] = [0.01, 0.01, 0.01, 0.1, 0.05, 0.05, 0.03, 0.03, 0.03, 0.03, 0.04];
+/// Added to an object's contrast in lightness and in colour, so that a plain grey one's noise is not magnified.
+const LEAST_CONTRAST: Contrast = Contrast { light: 0.15, colour: 0.12 };
 
-/// Descriptors of a view's [`Portrait`]. The histograms hold the square roots of shares.
+/// Descriptors of a view's [upright portrait](Portrait::upright). The histograms hold the square roots of shares.
+///
+/// Cameras and lamps differ in exposure, contrast and saturation. So colours and their covariance come twice: as they
+/// are, which tells look-alikes apart, and at a standard contrast, which survives such changes.
 pub struct Appearance {
-    /// The upper triangle of the log-covariance of position, lightness, hue and their derivatives.
-    pub covariance: Vec<f32>,
-    /// A histogram over two opponent colours and lightness.
+    /// A histogram over two opponent colours and brightness.
     pub colour: Vec<f32>,
-    /// Histograms of contrast and of fine detail.
-    pub texture: Vec<f32>,
-    /// The directions of edges within the object, on a 4×4 grid.
-    pub edges: Vec<f32>,
-    /// The directions of the outline, on a 4×4 grid.
-    pub outline: Vec<f32>,
+    /// The same at standard contrast.
+    pub standard_colour: Vec<f32>,
+    /// The upper triangle of the log-covariance of position, lightness, colour and their derivatives.
+    pub covariance: Vec<f32>,
+    /// The same at standard contrast.
+    pub standard_covariance: Vec<f32>,
+    /// Lightness, colour and detail in 3×3 zones, from the middle to the sides and to the ends.
+    pub zones: Vec<f32>,
+    /// The mean of the two opponent colours, from red to green and from yellow to blue.
+    pub tint: [f32; 2],
+}
+
+/// One pixel of the portrait.
+#[derive(Clone, Copy)]
+struct Pixel {
+    /// How far from the middle, across and along, as shares of the side. A half turn or a mirror leaves it as it is.
+    place: [f32; 2],
+    /// The logarithm of the strongest channel.
+    brightness: f32,
+    /// The logarithm of the grey, relative to the whole object's.
+    light: f32,
+    /// From green to red, and from blue to yellow.
+    colour: [f32; 2],
+    /// Of `light`, across and along, without sign.
+    slope: [f32; 2],
+    /// How much lighter than its surroundings it is.
+    blob: f32,
+    colour_slope: f32,
+}
+
+/// How strongly an object's pixels differ from its mean lightness, and from grey.
+#[derive(Clone, Copy)]
+struct Contrast {
+    light: f32,
+    colour: f32,
 }
 
 impl Appearance {
-    /// The length of [`Self::covariance`].
-    pub const COVARIANCE_LENGTH: usize = FEATURES * (FEATURES + 1) / 2;
     /// The length of [`Self::colour`].
     pub const COLOUR_LENGTH: usize = 8 * 8 * 3;
-    /// The length of [`Self::texture`].
-    pub const TEXTURE_LENGTH: usize = 7 * 7 + 6 * 5;
-    /// The length of [`Self::edges`], and of [`Self::outline`].
-    pub const EDGES_LENGTH: usize = 4 * 4 * 8;
+    /// The length of [`Self::standard_colour`].
+    pub const STANDARD_COLOUR_LENGTH: usize = 7 * 7 * 3;
+    /// The length of [`Self::covariance`], and of [`Self::standard_covariance`].
+    pub const COVARIANCE_LENGTH: usize = FEATURES * (FEATURES + 1) / 2;
+    /// The length of [`Self::zones`].
+    pub const ZONES_LENGTH: usize = 4 * 3 * 3;
 
     /// `None` if the object is too thin to fill [`MIN_POINTS`] pixels of its portrait.
     pub fn of(view: &View) -> Option<Self> {
-        dispatch!(simd::level(), simd => Self::of_portrait(simd, &Portrait::of(view, SIDE_PX)))
+        let portrait = Portrait::upright(view, SIDE_PX, MOST_STRETCH).with_border(BORDER_PX);
+        dispatch!(simd::level(), simd => Self::of_portrait(simd, &portrait))
     }
 
     #[simd]
     fn of_portrait<S: Simd>(_: S, portrait: &Portrait) -> Option<Self> {
-        let mut pixels = Image::filled(PITCH, PITCH, [0.0; 4]);
-        (0..SIDE_PX)
-            .for_each(|y| pixels.row_mut(y + BORDER)[BORDER..][..SIDE_PX].copy_from_slice(portrait.0.row(y)));
-        let cover = pixels.map(|pixel| pixel[3]);
-        let (inside, least_cover) = inside(cover.pixels())?;
-        let weight = cover.map(|&cover| f32::from(cover > least_cover));
-        let plane = |value: &dyn Fn([f32; 3]) -> f32| {
-            pixels.map(
-                |&[r, g, b, cover]| {
-                    if cover > least_cover { value([r / cover, g / cover, b / cover]) } else { 0.0 }
-                },
-            )
+        let mut pixels = pixels(portrait)?;
+        let mean_light = mean(&pixels, |pixel| pixel.light);
+        pixels.iter_mut().for_each(|pixel| pixel.light -= mean_light);
+        let tint = [0, 1].map(|axis| mean(&pixels, |pixel| pixel.colour[axis]));
+        let contrast = Contrast {
+            light: mean(&pixels, |pixel| pixel.light.powi(2)).sqrt() + LEAST_CONTRAST.light,
+            colour: mean(&pixels, |pixel| pixel.colour[0].powi(2) + pixel.colour[1].powi(2)).sqrt()
+                + LEAST_CONTRAST.colour,
         };
-        let brightness = plane(&|[r, g, b]| (r + g + b) / 3.0);
-        let exposure =
-            inside.iter().map(|&at| brightness.pixels()[at]).sum::<f32>() / inside.len() as f32 + 0.02;
-        // The hue of a dark pixel is mostly noise, so it is drawn towards grey.
-        let damping = 0.12 * exposure + 0.02;
-        let red_green = plane(&|[r, g, b]| (r - g) / (r + g + b + damping));
-        let yellow_blue = plane(&|[r, g, b]| (r + g - 2.0 * b) / (r + g + b + damping) / 3f32.sqrt());
-        let light = plane(&|[r, g, b]| ((r + g + b) / 3.0 / exposure + 0.15).ln());
-
-        let (fine, coarse) = (Blur::<5>::gaussian(0.7, &weight), Blur::<9>::gaussian(2.0, &weight));
-        let (fine_light, coarse_light) = (fine.of(&light), coarse.of(&light));
-        let slopes = |plane: &Image<f32>| [sobel_x(plane), sobel_y(plane)];
-        let [light_x, light_y] = slopes(&fine_light);
-        let hue_slopes = [slopes(&fine.of(&red_green)), slopes(&fine.of(&yellow_blue))];
-
-        let mut scatter = Scatter::<FEATURES>::new();
-        let mut colour = vec![0.0; Self::COLOUR_LENGTH];
-        let mut texture = vec![0.0; Self::TEXTURE_LENGTH];
-        let mut edges = vec![0.0; Self::EDGES_LENGTH];
-        let centre =
-            [0, 1].map(|axis| inside.iter().map(|&at| place(at)[axis]).sum::<f32>() / inside.len() as f32);
-        for &at in &inside {
-            let [l, u, v, gx, gy, smooth, smoother] =
-                [&light, &red_green, &yellow_blue, &light_x, &light_y, &fine_light, &coarse_light]
-                    .map(|plane| plane.pixels()[at]);
-            let [x, y] = [0, 1].map(|axis| place(at)[axis] - centre[axis]);
-            let slope = (gx * gx + gy * gy).sqrt();
-            let hue_slope =
-                hue_slopes.as_flattened().iter().map(|plane| plane.pixels()[at].powi(2)).sum::<f32>().sqrt();
-            let (blob, grain) = (smooth - smoother, (l - smooth).abs());
-            scatter.add([
-                x,
-                y,
-                (x * x + y * y).sqrt(),
-                l,
-                u,
-                v,
-                gx,
-                gy,
-                slope.sqrt(),
-                blob,
-                grain.sqrt(),
-                hue_slope.sqrt(),
-            ]);
-
-            // Bins are narrowest near grey, where most colours are.
-            let spread = |hue: f32| ((hue.abs() + 0.04).sqrt() - 0.2).copysign(hue);
-            let lightness = |bins: usize| Axis::between(l, -0.9, 0.7, bins);
-            tally(
-                &mut colour,
-                [
-                    Axis::between(spread(u), -0.5, 0.8, 8),
-                    Axis::between(spread(v), -0.7, 0.55, 8),
-                    lightness(3),
-                ],
-                1.0,
-            );
-            let (contrast, detail) = texture.split_at_mut(7 * 7);
-            let blob = (1.0 + blob.abs() / 0.012).ln().copysign(blob);
-            tally(
-                contrast,
-                [Axis::between((slope + 0.005).ln(), -5.0, -1.0, 7), Axis::between(blob, -3.0, 3.0, 7)],
-                1.0,
-            );
-            tally(detail, [Axis::between((hue_slope + 0.002).ln(), -6.0, -2.5, 6), lightness(5)], 1.0);
-            tally_edge(&mut edges, at, gy.atan2(gx) / PI, slope * (smooth.exp() - 0.15).max(0.0));
-        }
-        let mut covariance = scatter.covariance()?;
-        NOISE
-            .iter()
-            .enumerate()
-            .for_each(|(feature, noise)| covariance.0[(feature, feature)] += noise * noise);
+        let standard: Vec<Pixel> = pixels.iter().map(|pixel| pixel.divided_by(contrast)).collect();
         Some(Self {
-            covariance: upper_triangle(&covariance.logarithm()),
-            colour: root_shares(colour),
-            texture: root_shares(texture),
-            edges: root_shares(edges),
-            outline: outline(&cover),
+            colour: colour_histogram(&pixels),
+            standard_colour: standard_colour_histogram(&standard),
+            covariance: log_covariance(&pixels, NOISE)?,
+            standard_covariance: log_covariance(&standard, STANDARD_NOISE)?,
+            zones: zones(&pixels, tint),
+            tint,
         })
     }
 }
 
-/// The pixels to describe, and the cover from which a pixel has a colour. Those on the outline mix the object
-/// with what is behind it, so they are left out unless the object is thin.
-fn inside(cover: &[f32]) -> Option<(Vec<usize>, f32)> {
-    let covered = |least: f32| (0..cover.len()).filter(|&at| cover[at] > least).collect::<Vec<_>>();
-    let full = covered(0.9);
-    let is_inner =
-        |&&at: &&usize| [at - 1, at + 1, at - PITCH, at + PITCH].iter().all(|&other| cover[other] > 0.9);
-    let inner: Vec<usize> = full.iter().filter(is_inner).copied().collect();
-    if inner.len() > 40.max(full.len() * 45 / 100) {
-        return Some((inner, 0.5));
-    }
-    [(full, 0.5), (covered(0.05), 0.05)].into_iter().find(|(pixels, _)| pixels.len() >= MIN_POINTS)
-}
-
-/// From 0 to 1 across the portrait.
-#[inline(always)]
-fn place(at: usize) -> [f32; 2] {
-    [at % PITCH, at / PITCH].map(|index| (index as f32 + 0.5 - BORDER as f32) / SIDE_PX as f32)
-}
-
-#[inline(always)]
-fn outline(cover: &Image<f32>) -> Vec<f32> {
-    let soft = filtered(cover, [0.25, 0.5, 0.25], [0.25, 0.5, 0.25]);
-    let (across, down) = (sobel_x(&soft), sobel_y(&soft));
-    let mut histogram = vec![0.0; Appearance::EDGES_LENGTH];
-    for (at, (&gx, &gy)) in across.pixels().iter().zip(down.pixels()).enumerate() {
-        let slope = (gx * gx + gy * gy).sqrt();
-        if slope > 0.01 {
-            tally_edge(&mut histogram, at, gy.atan2(gx) / TAU, slope);
+impl Pixel {
+    #[inline(always)]
+    fn divided_by(self, contrast: Contrast) -> Self {
+        Self {
+            light: self.light / contrast.light,
+            colour: self.colour.map(|colour| colour / contrast.colour),
+            slope: self.slope.map(|slope| slope / contrast.light),
+            blob: self.blob / contrast.light,
+            colour_slope: self.colour_slope / contrast.colour,
+            ..self
         }
+    }
+
+    /// Square roots keep a few sharp edges from outweighing all the rest.
+    #[inline(always)]
+    fn features(&self) -> [f32; FEATURES] {
+        let Self { place: [x, y], light, colour: [red, yellow], slope, blob, colour_slope, .. } = *self;
+        [
+            x,
+            y,
+            (x * x + y * y).sqrt(),
+            light,
+            red,
+            yellow,
+            slope[0].sqrt(),
+            slope[1].sqrt(),
+            blob,
+            blob.abs().sqrt(),
+            colour_slope.sqrt(),
+        ]
+    }
+}
+
+/// Those within the rim.
+#[inline(always)]
+fn pixels(portrait: &Portrait) -> Option<Vec<Pixel>> {
+    let cover = portrait.0.map(|pixel| pixel[3]);
+    let weight = cover.map(|&cover| f32::from(cover > LEAST_COVER));
+    let around = filtered(&cover, [0.2; 5], [0.2; 5]);
+    let rim = RIM_COVER * around.pixels().iter().copied().fold(0.0, f32::max);
+    let is_inside = |&at: &usize| weight.pixels()[at] > 0.0 && around.pixels()[at] > rim;
+    let inside: Vec<usize> = (0..cover.pixels().len()).filter(is_inside).collect();
+    if inside.len() < MIN_POINTS {
+        return None;
+    }
+
+    let rgb = portrait.0.map(
+        |&[r, g, b, cover]| {
+            if cover > LEAST_COVER { [r / cover, g / cover, b / cover] } else { [0.0; 3] }
+        },
+    );
+    let grey = |[r, g, b]: [f32; 3]| (r + g + b) / 3.0;
+    let exposure = inside.iter().map(|&at| grey(rgb.pixels()[at])).sum::<f32>() / inside.len() as f32 + 0.02;
+    // The hue of a dark pixel is mostly noise, so it is drawn towards grey.
+    let damping = 0.12 * exposure + 0.06;
+    let red = rgb.map(|&[r, g, b]| (r - g) / (r + g + b + damping));
+    let yellow = rgb.map(|&[r, g, b]| (r + g - 2.0 * b) / (r + g + b + damping) / 3f32.sqrt());
+    let light = portrait.0.map(|&[r, g, b, cover]| {
+        if cover > LEAST_COVER { (grey([r, g, b]) / cover / exposure + 0.15).ln() } else { 0.0 }
+    });
+
+    let (fine, coarse) = (Blur::<5>::gaussian(0.8, &weight), Blur::<9>::gaussian(2.0, &weight));
+    let (fine_light, coarse_light) = (fine.of(&light), coarse.of(&light));
+    let slopes = |plane: &Image<f32>| [sobel_x(plane), sobel_y(plane)];
+    let light_slopes = slopes(&fine_light);
+    let colour_slopes = [slopes(&fine.of(&red)), slopes(&fine.of(&yellow))];
+    let pitch = SIDE_PX + 2 * BORDER_PX;
+    let pixel = |&at: &usize| Pixel {
+        place: [at % pitch, at / pitch]
+            .map(|index| (index as f32 + 0.5 - pitch as f32 / 2.0).abs() / SIDE_PX as f32),
+        brightness: (rgb.pixels()[at].into_iter().fold(0.0, f32::max) + 0.06).ln(),
+        light: light.pixels()[at],
+        colour: [red.pixels()[at], yellow.pixels()[at]],
+        slope: light_slopes.each_ref().map(|plane| plane.pixels()[at].abs()),
+        blob: fine_light.pixels()[at] - coarse_light.pixels()[at],
+        colour_slope: colour_slopes
+            .as_flattened()
+            .iter()
+            .map(|plane| plane.pixels()[at].powi(2))
+            .sum::<f32>()
+            .sqrt(),
+    };
+    Some(inside.iter().map(pixel).collect())
+}
+
+#[inline(always)]
+fn mean(pixels: &[Pixel], value: impl Fn(&Pixel) -> f32) -> f32 {
+    pixels.iter().map(value).sum::<f32>() / pixels.len() as f32
+}
+
+#[inline(always)]
+fn colour_histogram(pixels: &[Pixel]) -> Vec<f32> {
+    let mut histogram = vec![0.0; Appearance::COLOUR_LENGTH];
+    for pixel in pixels {
+        // Bins are narrowest near grey, where most colours are.
+        let [red, yellow] =
+            pixel.colour.map(|colour| ((colour.abs() + 0.1).sqrt() - 0.1f32.sqrt()).copysign(colour));
+        let axes = [
+            Axis::between(red, -0.35, 0.7, 8),
+            Axis::between(yellow, -0.6, 0.5, 8),
+            Axis::between(pixel.brightness, -2.0, -0.1, 3),
+        ];
+        tally(&mut histogram, axes, 1.0);
     }
     root_shares(histogram)
 }
 
 #[inline(always)]
-fn tally_edge(histogram: &mut [f32], at: usize, turns: f32, weight: f32) {
-    let [x, y] = place(at).map(|along| Axis::between(along, 0.125, 0.875, 4));
-    tally(histogram, [y, x, Axis::around(turns, 8)], weight);
+fn standard_colour_histogram(standard: &[Pixel]) -> Vec<f32> {
+    let mut histogram = vec![0.0; Appearance::STANDARD_COLOUR_LENGTH];
+    for &Pixel { colour: [red, yellow], light, .. } in standard {
+        let axes = [
+            Axis::between(red, -1.0, 1.3, 7),
+            Axis::between(yellow, -1.2, 1.2, 7),
+            Axis::between(light, -1.0, 1.0, 3),
+        ];
+        tally(&mut histogram, axes, 1.0);
+    }
+    root_shares(histogram)
 }
 
-/// Scaled so that distances are those between the whole matrices.
-fn upper_triangle(matrix: &[f32]) -> Vec<f32> {
+/// The upper triangle, scaled so that distances are those between the whole matrices.
+#[inline(always)]
+fn log_covariance(pixels: &[Pixel], noise: [f64; FEATURES]) -> Option<Vec<f32>> {
+    let mut scatter = Scatter::<FEATURES>::new();
+    pixels.iter().for_each(|pixel| scatter.add(pixel.features()));
+    let mut covariance = scatter.covariance()?;
+    for (feature, noise) in noise.into_iter().enumerate() {
+        covariance.0[(feature, feature)] += noise * noise;
+    }
+    let matrix = covariance.logarithm();
     let entries = (0..FEATURES).flat_map(|row| (row..FEATURES).map(move |column| (row, column)));
-    entries
-        .map(|(row, column)| matrix[row * FEATURES + column] * if row == column { 1.0 } else { SQRT_2 })
-        .collect()
+    let scaled = |(row, column)| matrix[row * FEATURES + column] * if row == column { 1.0 } else { SQRT_2 };
+    Some(entries.map(scaled).collect())
+}
+
+#[inline(always)]
+fn zones(pixels: &[Pixel], tint: [f32; 2]) -> Vec<f32> {
+    /// A zone with only a few pixels is drawn towards zero, as if it had this many more.
+    const PRIOR_PIXELS: f32 = 5.0;
+    let (mut sums, mut counts) = ([[0.0; 9]; 4], [PRIOR_PIXELS; 9]);
+    for &Pixel { place, light, colour: [red, yellow], slope: [across, along], .. } in pixels {
+        let zone = place.map(|from_middle| Axis::between(from_middle, 0.05, 0.38, 3));
+        let detail = (across * across + along * along).sqrt().sqrt();
+        tally(&mut counts, zone, 1.0);
+        for (sums, value) in sums.iter_mut().zip([0.4 * light, red - tint[0], yellow - tint[1], 0.5 * detail])
+        {
+            tally(sums, zone, value);
+        }
+    }
+    sums.iter().flat_map(|sums| sums.iter().zip(counts).map(|(sum, count)| sum / count)).collect()
 }

@@ -47,7 +47,7 @@ impl Plane {
 }
 
 /// The centroid, and the directions of most to least spread.
-fn principal_axes(points: &[Vec3]) -> (Vec3, [Vec3; 3]) {
+pub(crate) fn principal_axes(points: &[Vec3]) -> (Vec3, [Vec3; 3]) {
     let centroid = points.iter().sum::<Vec3>() / points.len() as f32;
     let scatter: Matrix3<f32> = points.iter().map(|p| (p - centroid) * (p - centroid).transpose()).sum();
     let eigen = scatter.cast::<f64>().symmetric_eigen();

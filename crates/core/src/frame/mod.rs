@@ -8,6 +8,7 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use geometry::principal_axes;
 pub use geometry::{OrientedBox, Plane, Vec3};
 pub use image::{DepthImage, Image, LabelImage, Mask, Rect, RgbImage};
 pub use view::View;

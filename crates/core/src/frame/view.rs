@@ -1,5 +1,10 @@
 use super::{DepthImage, Error, Intrinsics, Mask, Rect, RgbImage, Vec3, require_same_size};
 
+/// Fewer pixels than this say nothing of what a thing is.
+const MIN_AREA_PX: usize = 32;
+/// Where less of an object than this has depth, the readings are mostly strays along its outline.
+const MIN_SHARE_WITH_DEPTH: f32 = 0.05;
+
 /// One object cut from a frame, cropped to its mask.
 #[derive(Clone, Debug, PartialEq)]
 pub struct View {
@@ -83,11 +88,29 @@ impl View {
 
     /// `None` if no pixel of the object has depth.
     pub fn median_depth_m(&self) -> Option<f32> {
-        let readings =
-            self.mask.pixels().iter().zip(self.depth.pixels()).filter(|&(&set, &depth)| set && depth != 0);
-        let mut depths: Vec<u16> = readings.map(|(_, &depth)| depth).collect();
-        let middle = depths.len().checked_sub(1)? / 2;
-        Some(f32::from(*depths.select_nth_unstable(middle).1) * self.intrinsics.depth_unit_m)
+        let pixels = self.mask.pixels().iter().zip(self.depth.pixels());
+        self.median_m(pixels.filter(|&(&is_object, _)| is_object).map(|(_, &depth)| depth))
+    }
+
+    /// How far away the object is, along the optical axis. Glass, black and shiny things give next to no depth, and
+    /// are taken to be as far as what is around them. `None` if nothing in the view's box has depth.
+    pub fn distance_m(&self) -> Option<f32> {
+        if self.point_count() as f32 >= MIN_SHARE_WITH_DEPTH * self.mask.count() as f32 {
+            self.median_depth_m()
+        } else {
+            self.median_m(self.depth.pixels().iter().copied())
+        }
+    }
+
+    /// Whether it shows enough to be taught or named: some pixels, and a [distance](Self::distance_m).
+    pub fn is_usable(&self) -> bool {
+        self.mask.count() >= MIN_AREA_PX && self.depth.pixels().iter().any(|&depth| depth != 0)
+    }
+
+    fn median_m(&self, depths: impl Iterator<Item = u16>) -> Option<f32> {
+        let mut readings: Vec<u16> = depths.filter(|&depth| depth != 0).collect();
+        let middle = readings.len().checked_sub(1)? / 2;
+        Some(f32::from(*readings.select_nth_unstable(middle).1) * self.intrinsics.depth_unit_m)
     }
 
     /// The object's points, thinned evenly to about `most` if there are more.

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use covariance::{CategoryRule, Covariance, CovarianceSettings};
 pub use distance::{DistanceSettings, Distances, Learned, Learner, NearestInstance};
-pub use fused::{Fitted, Fused, Specimen};
+pub use fused::{Fitted, Fused, Specimen, perturbed};
 pub use identity::{Candidate, CategoryCandidate, Identity};
 pub use log_euclidean::LogEuclidean;
 pub use trained::{Damage, Trained};

@@ -1,14 +1,15 @@
-//! The parts of a `fused` descriptor.
+//! The parts of a `fused` descriptor: the view's [`Conditions`], and then the blocks.
 
 use std::ops::Range;
 
-use crate::describe::{Appearance, Dino, Portrait, SIZES, log_sizes};
+use super::conditions::Conditions;
+use crate::describe::{Appearance, Dino, EDGES_LENGTH, Form, Portrait, elevation_rad, outline};
 use crate::frame::View;
 
 pub(super) struct Block {
     pub name: &'static str,
-    /// Before whitening, which adds one.
-    pub raw_length: usize,
+    pub length: usize,
+    /// The greater, the less it is whitened. Histograms gain nothing by it: their changes depend on the object.
     pub shrinkage: f64,
     pub object_weight: f32,
     pub category_weight: f32,
@@ -16,37 +17,50 @@ pub(super) struct Block {
 
 const fn block(
     name: &'static str,
-    raw_length: usize,
+    length: usize,
     shrinkage: f64,
     object_weight: f32,
     category_weight: f32,
 ) -> Block {
-    Block { name, raw_length, shrinkage, object_weight, category_weight }
+    Block { name, length, shrinkage, object_weight, category_weight }
 }
 
 /// In the order in which they lie in a descriptor. The model's comes last, and may be absent.
-pub(super) const BLOCKS: [Block; 7] = [
-    block("covariance", Appearance::COVARIANCE_LENGTH, 1.0, 1.0, 1.0),
-    block("colour", Appearance::COLOUR_LENGTH, 0.1, 0.3, 0.0),
-    block("size", SIZES, 0.3, 0.4, 0.5),
-    block("texture", Appearance::TEXTURE_LENGTH, 1.0, 0.3, 0.0),
-    block("edges", Appearance::EDGES_LENGTH, 100.0, 0.3, 1.0),
-    block("outline", Appearance::EDGES_LENGTH, 0.3, 0.0, 1.0),
-    block("model", Dino::LENGTH, 0.3, 1.5, 5.0),
+pub(super) const BLOCKS: [Block; 9] = [
+    block("size", Form::SIZE_LENGTH, 1.0, 0.9, 2.0),
+    block("colour", Appearance::COLOUR_LENGTH, 100.0, 1.0, 1.0),
+    block("standard_colour", Appearance::STANDARD_COLOUR_LENGTH, 100.0, 1.6, 0.0),
+    block("covariance", Appearance::COVARIANCE_LENGTH, 3.0, 0.8, 0.0),
+    block("standard_covariance", Appearance::COVARIANCE_LENGTH, 10.0, 0.8, 1.0),
+    block("zones", Appearance::ZONES_LENGTH, 100.0, 1.2, 0.0),
+    block("shape", Form::SHAPE_LENGTH, 1.0, 0.0, 2.0),
+    block("outline", EDGES_LENGTH, 0.3, 0.0, 3.0),
+    block("model", Dino::LENGTH, 0.3, 2.6, 12.0),
 ];
 
+pub(super) const SIZE: usize = 0;
 pub(super) const MODEL: usize = BLOCKS.len() - 1;
 
 /// Where a block lies in a descriptor.
+#[inline(always)]
 pub(super) fn span(block: usize) -> Range<usize> {
-    let start = BLOCKS[..block].iter().map(|earlier| earlier.raw_length + 1).sum();
-    start..start + BLOCKS[block].raw_length + 1
+    let start = Conditions::LENGTH + BLOCKS[..block].iter().map(|earlier| earlier.length).sum::<usize>();
+    start..start + BLOCKS[block].length
 }
 
-/// Every block but the model's, before whitening.
-pub(super) fn raw_quick(view: &View) -> Option<[Vec<f32>; MODEL]> {
-    let Appearance { covariance, colour, texture, edges, outline } = Appearance::of(view)?;
-    Some([covariance, colour, log_sizes(view)?.to_vec(), texture, edges, outline])
+/// The conditions, and every block but the model's before whitening.
+pub(super) fn raw_quick(view: &View) -> Option<(Conditions, [Vec<f32>; MODEL])> {
+    if !view.is_usable() {
+        return None;
+    }
+    let distance_m = view.distance_m()?;
+    let Form { size, shape } = Form::of(view, distance_m)?;
+    let Appearance { colour, standard_colour, covariance, standard_covariance, zones, tint } =
+        Appearance::of(view)?;
+    Some((
+        Conditions::new(view.intrinsics().fx, distance_m, elevation_rad(view), tint),
+        [size, colour, standard_colour, covariance, standard_covariance, zones, shape, outline(view)],
+    ))
 }
 
 /// The model's block before whitening: the class token and the mean patch, each of unit length.

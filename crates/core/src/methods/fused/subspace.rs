@@ -1,69 +1,96 @@
-//! Dictionaries with orthogonal atoms, whose ridge loss has a closed form.
+//! Dictionaries of a mean and orthogonal atoms, whose ridge loss has a closed form.
 //!
-//! The atoms are the leading eigenvectors of the signals' second moment. An atom of eigenvalue `e` is scaled by
-//! √(e / (e + ridge)), which makes the loss of a unit vector `x` simply 1 − ‖Dᵀx‖².
+//! The first row is the mean `m` of the signals, and the others are the leading eigenvectors of their covariance. An
+//! atom of eigenvalue `e` is scaled by √(e / (e + ridge)), which makes the loss of `x` simply
+//! ‖x − m‖² − ‖Dᵀ(x − m)‖². It is a squared Mahalanobis distance: cheap in the directions in which the object varies.
 
 use fastrand::Rng;
 use fearless_simd::Simd;
-use nalgebra::DMatrix;
+use half::f16;
+use nalgebra::{DMatrix, DVector};
 
 use crate::simd::dot;
 use crate::sparse::Dictionary;
 
-/// A dictionary, and the ridge that it was made with.
-pub(super) struct Subspace {
-    pub atoms: Dictionary,
-    pub ridge: f32,
+/// The variance that every object is granted in every direction. Whitening makes a changed view's total 1.
+const RIDGE: f64 = 0.03;
+/// A direction with less variance than this would change the loss too little to be worth its room.
+const LEAST_VARIANCE: f64 = RIDGE / 5.0;
+/// Keeps an atom shorter than 1 after rounding, so that its variance can be had back from it.
+const MOST_VARIANCE: f64 = 200.0 * RIDGE;
+
+/// Learns from weighted parts, each one signal or the rows of an earlier dictionary. A plain ball keeps few atoms, and
+/// a drill many.
+pub(super) fn learn(parts: &[(f32, &[f32])], dimension: usize, most_atoms: usize) -> Dictionary {
+    let total: f32 = parts.iter().map(|(weight, _)| weight).sum();
+    let vector = |row: &[f32]| DVector::from_column_slice(row).cast::<f64>();
+    let shares = || parts.iter().map(|&(weight, rows)| (f64::from(weight / total), rows.split_at(dimension)));
+    let mean: DVector<f64> = shares().map(|(share, (own_mean, _))| vector(own_mean) * share).sum();
+    // The sum of these columns' outer products is the covariance of all the parts together.
+    let mut columns = Vec::new();
+    for (share, (own_mean, atoms)) in shares() {
+        columns.push((vector(own_mean) - &mean) * share.sqrt());
+        for atom in atoms.chunks_exact(dimension).map(vector) {
+            columns.push(&atom * (share * RIDGE / (1.0 - atom.norm_squared())).sqrt());
+        }
+    }
+    let mut rows: Vec<f64> = mean.iter().copied().collect();
+    for (variance, direction) in leading_directions(&DMatrix::from_columns(&columns), most_atoms) {
+        if variance > LEAST_VARIANCE {
+            let variance = variance.min(MOST_VARIANCE);
+            rows.extend(direction.iter().map(|value| value * (variance / (variance + RIDGE)).sqrt()));
+        }
+    }
+    // A pack keeps them exactly in 16 bits once they have been rounded to that.
+    Dictionary::new(dimension, rows.into_iter().map(|value| f16::from_f64(value).to_f32()).collect())
 }
 
-impl Subspace {
-    /// The ridge is this share of the signals' variance.
-    const RIDGE_SHARE: f64 = 0.01;
-    /// Those that [`Self::learn`] can give.
-    pub const RIDGES: std::ops::Range<f32> = 1e-7..Self::RIDGE_SHARE as f32;
-
-    /// Keeps the directions, up to `most_atoms`, that explain more than the ridge takes away: few for a plain
-    /// ball, many for a drill. The signals' second moment is the sum of their outer products over `count`.
-    pub fn learn(signals: &[&[f32]], count: usize, most_atoms: usize) -> Self {
-        let dimension = signals[0].len();
-        let signals = DMatrix::from_iterator(
-            dimension,
-            signals.len(),
-            signals.iter().flat_map(|signal| signal.iter().map(|&value| f64::from(value))),
-        );
-        let directions = leading_directions(&signals, most_atoms);
-        let energies = || directions.iter().map(|(energy, direction)| (energy / count as f64, direction));
-        let first = energies().next().map_or(0.0, |(energy, _)| energy);
-        let ridge = Self::RIDGE_SHARE * (1.0 - first).max(1e-4);
-        let kept = energies().enumerate().take_while(|&(index, (energy, _))| index == 0 || energy > ridge);
-        let atoms = kept.flat_map(|(_, (energy, direction))| {
-            direction.iter().map(move |value| (value * (energy / (energy + ridge)).sqrt()) as f32)
-        });
-        Self { atoms: Dictionary::new(dimension, atoms.collect()), ridge: ridge as f32 }
-    }
-
-    /// Signals with the same second moment as those that `atoms` were learned from.
-    pub fn stand_ins(atoms: &Dictionary, ridge: f32) -> impl Iterator<Item = Vec<f32>> {
-        (0..atoms.atom_count()).map(move |index| {
-            let length_sq: f64 = atoms.atom(index).iter().map(|&value| f64::from(value).powi(2)).sum();
-            // The first atom has all but unit length, so its eigenvalue is had from the ridge.
-            let energy = match index {
-                0 => 1.0 - f64::from(ridge) / Self::RIDGE_SHARE,
-                _ => f64::from(ridge) * length_sq / (1.0 - length_sq).max(1e-7),
-            };
-            atoms.atom(index).iter().map(|value| value * (energy / length_sq).sqrt() as f32).collect()
-        })
-    }
-}
-
-/// The loss of a unit vector.
+/// The rows after the mean.
 #[inline(always)]
-pub(super) fn loss<S: Simd>(simd: S, atoms: &Dictionary, signal: &[f32]) -> f32 {
-    let mut explained = 0.0;
-    for atom in atoms.values().chunks_exact(signal.len()) {
-        explained += dot(simd, atom, signal).powi(2);
+fn atoms(dictionary: &Dictionary) -> impl Iterator<Item = &[f32]> {
+    dictionary.values().chunks_exact(dictionary.dimension()).skip(1)
+}
+
+fn length_sq(atom: &[f32]) -> f32 {
+    atom.iter().map(|value| value * value).sum()
+}
+
+/// Whether every atom is shorter than 1, as those of [`learn`] are.
+pub(super) fn is_sound(dictionary: &Dictionary) -> bool {
+    atoms(dictionary).all(|atom| length_sq(atom) < 0.999)
+}
+
+/// How much a dictionary takes in: the log-determinant of its covariance, over that of a single signal's.
+pub(super) fn breadth(dictionary: &Dictionary) -> f32 {
+    atoms(dictionary).map(|atom| -(1.0 - length_sq(atom)).ln()).sum()
+}
+
+/// `residual` is room to work in.
+#[inline(always)]
+pub(super) fn loss<S: Simd>(
+    simd: S,
+    dictionary: &Dictionary,
+    signal: &[f32],
+    residual: &mut Vec<f32>,
+) -> f32 {
+    residual.clear();
+    residual.extend(signal.iter().zip(dictionary.atom(0)).map(|(value, mean)| value - mean));
+    let mut loss = dot(simd, residual, residual);
+    for atom in atoms(dictionary) {
+        loss -= dot(simd, atom, residual).powi(2);
     }
-    (1.0 - explained).max(1e-6)
+    loss.max(0.0)
+}
+
+/// How many times `step` has to be taken from `signal` to bring its loss lowest.
+pub(super) fn steps_off(dictionary: &Dictionary, signal: &[f32], step: &[f32]) -> f32 {
+    let step = DVector::from_column_slice(step);
+    let mut weights = step.clone();
+    for atom in atoms(dictionary).map(DVector::from_column_slice) {
+        weights -= &atom * atom.dot(&step);
+    }
+    let residual = DVector::from_column_slice(signal) - DVector::from_column_slice(dictionary.atom(0));
+    weights.dot(&residual) / weights.dot(&step)
 }
 
 /// The largest eigenvalues of `columns · columnsᵀ` and their unit eigenvectors, by subspace iteration.
