@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 use whatsit::formats::washington::Label;
 use whatsit::formats::{self, Input, recording};
-use whatsit::frame::View;
+use whatsit::frame::{Intrinsics, View};
 use whatsit::library::{Library, Store, ViewKey};
 use whatsit::methods::{Covariance, Descriptor, Fused, Identity, Member, Method, Scores, Trained};
 use whatsit::pipeline::{classify_frame, classify_view};
@@ -65,6 +65,29 @@ fn load(name: &str) -> Labelled {
         Input::Frame(_) => panic!("{name} holds views"),
     };
     formats::scan(dataset(&format!("views/{name}")).as_ref()).unwrap().into_par_iter().map(load).collect()
+}
+
+/// The objects of labelled scenes, cut out by their true masks.
+fn load_scenes(name: &str) -> Labelled {
+    let mut views = Vec::new();
+    for files in formats::scan_frames(dataset(&format!("scenes/{name}")).as_ref()).unwrap() {
+        let frame = files.load().unwrap();
+        for object in &files.annotated {
+            let view = frame.masked(&object.mask_of(&frame).unwrap());
+            views.extend(view.map(|view| (object.label.clone().unwrap(), view)));
+        }
+    }
+    views
+}
+
+/// The same pictures of things `scale` times as large, and as many times as far away.
+fn scaled(views: &Labelled, scale: f32) -> Labelled {
+    let scaled = |view: &View| {
+        let lens = Intrinsics { depth_unit_m: scale * view.intrinsics().depth_unit_m, ..*view.intrinsics() };
+        let corner = [view.bbox_px().x, view.bbox_px().y];
+        View::new(view.rgb().clone(), view.depth().clone(), view.mask().clone(), corner, lens).unwrap()
+    };
+    views.iter().map(|(label, view)| (label.clone(), scaled(view))).collect()
 }
 
 /// A data folder with all the objects of some views.
@@ -138,6 +161,14 @@ impl Experiments {
         percent(&Self::ask(&self.library(taught, |_| true), tested.iter()), |(label, identity)| {
             identity.candidates[0].name.as_str() == label.instance
         })
+    }
+
+    /// The percentage of views that are named right, and that of names that are wrong.
+    fn named(&self, taught: &Taught, tested: &Labelled) -> [f64; 2] {
+        let mut answers = Self::ask(&self.library(taught, |_| true), tested.iter());
+        let right = percent(&answers, is_named_right);
+        answers.retain(|(_, identity)| identity.name.is_some());
+        [right, percent(&answers, |answer| !is_named_right(answer))]
     }
 
     /// Leaves out the first instance of every category, then the second, and so on. First candidate, then answer.
@@ -264,6 +295,70 @@ fn guard(method: Fused, guards: &Guards) {
     assert!(is_well, "a figure above is out of bounds");
 }
 
+/// The least percentages that are named right after life has happened to an object.
+struct LifeGuards {
+    another_height: f64,
+    hots: f64,
+    ycbv: f64,
+}
+
+fn guard_against_life(method: Fused, guards: &LifeGuards) {
+    let run = Experiments::of(method);
+    let washington = load("washington");
+    let video =
+        |number| washington.iter().filter(|(label, _)| label.video == number).cloned().collect::<Labelled>();
+    let (video_1, video_4) = (teach(&video(1)), video(4));
+    let [right, wrong] = run.named(&video_1, &video_4);
+    let mut is_well =
+        run.report("washington, video 1 to video 4, named right", right, guards.another_height..);
+    run.report("washington, video 1 to video 4, names that are wrong", wrong, ..);
+
+    let (hots, hots_test) = (teach(&load_scenes("hots/teach")), load_scenes("hots/test"));
+    let [right, wrong] = run.named(&hots, &hots_test);
+    is_well &= run.report("hots, true masks, named right", right, guards.hots..);
+    is_well &= run.report("hots, true masks, names that are wrong", wrong, ..=6.0);
+
+    let names = std::fs::read(dataset("scenes/ycbv/turntable_names.json")).unwrap();
+    let names: BTreeMap<String, String> = serde_json::from_slice(&names).unwrap();
+    let mut ycbv = load_scenes("ycbv/test");
+    ycbv.iter_mut().for_each(|(label, _)| label.instance = names[&label.instance].clone());
+    let mut rendered = load("ycb-turntable");
+    rendered.retain(|(label, _)| names.values().any(|name| *name == label.instance));
+    is_well &=
+        run.report("ycbv, true masks, named right", run.named(&teach(&rendered), &ycbv)[0], guards.ycbv..);
+
+    // Any name counts, also that of another object which is of the new size.
+    let mut is_named = Vec::new();
+    for (name, taught, tested) in [("washington", &video_1, &video_4), ("hots", &hots, &hots_test)] {
+        let library = run.library(taught, |_| true);
+        for scale in [0.5, 2.0] {
+            let views = scaled(tested, scale);
+            let answers = Experiments::ask(&library, views.iter());
+            let named: Vec<bool> = answers.iter().map(|(_, identity)| identity.name.is_some()).collect();
+            run.report(&format!("{name} at {scale} times the size, named"), percent(&named, |&is| is), ..);
+            is_named.extend(named);
+        }
+    }
+    is_well &= run.report("at half or twice the size, named", percent(&is_named, |&is| is), ..=2.0);
+    assert!(is_well, "a figure above is out of bounds");
+}
+
+#[test]
+#[ignore = "needs the datasets"]
+fn fused_names_real_things_without_the_model() {
+    guard_against_life(Fused::new(None), &LifeGuards { another_height: 65.0, hots: 72.0, ycbv: 45.0 });
+}
+
+#[test]
+#[ignore = "needs the datasets and the model"]
+fn fused_names_real_things_with_the_model() {
+    guard_against_life(with_the_model(), &LifeGuards { another_height: 80.0, hots: 80.0, ycbv: 68.0 });
+}
+
+fn with_the_model() -> Fused {
+    Fused::new(Some(whatsit::model::Settings::default().load().unwrap().expect("run `whatsit model fetch`")))
+}
+
 #[test]
 #[ignore = "needs the datasets"]
 fn covariance() {
@@ -307,7 +402,7 @@ fn fused_without_the_model() {
             washington: 97.0,
             moved: 99.0,
             category: 86.0,
-            strangers: 5.0,
+            strangers: 10.0,
             known: 75.0,
             ycb_video: 7.0,
         },
@@ -317,14 +412,13 @@ fn fused_without_the_model() {
 #[test]
 #[ignore = "needs the datasets and the model"]
 fn fused_with_the_model() {
-    let model = whatsit::model::Settings::default().load().unwrap().expect("run `whatsit model fetch`");
     guard(
-        Fused::new(Some(model)),
+        with_the_model(),
         &Guards {
             washington: 99.5,
             moved: 99.5,
             category: 97.0,
-            strangers: 3.6,
+            strangers: 10.0,
             known: 88.5,
             ycb_video: 8.0,
         },

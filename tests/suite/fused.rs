@@ -140,6 +140,25 @@ fn a_thing_without_depth_is_taught_and_named_at_the_distance_of_its_surroundings
 }
 
 #[test]
+fn most_things_that_were_taught_from_one_height_are_named_from_another() {
+    let mut lost = catalogue::objects();
+    lost.retain(|model| {
+        let trained = learned((0..10).map(|stop| seen(model, 0.8, 30.0, 36.0 * stop as f32)));
+        score(&seen(model, 0.8, 60.0, 17.0), &[trained]).doubt.is_some()
+    });
+    // From above, a can is mostly a lid that was barely seen.
+    assert!(lost.iter().all(|model| model.category == "can"), "{lost:?}");
+}
+
+#[test]
+fn one_view_is_enough_to_name_a_thing_from_nearby() {
+    let mug = catalogue::object("blue mug").unwrap();
+    let trained = learned([seen(&mug, 0.8, 45.0, 0.0)].into_iter());
+    assert!(Fused::new(None).is_sound(&trained));
+    assert_eq!(score(&seen(&mug, 0.9, 50.0, 20.0), &[trained]).doubt, None);
+}
+
+#[test]
 fn the_demos_objects_are_named_wherever_its_show_puts_them() {
     let taught = Taught::get();
     let mut names = Vec::new();

@@ -145,7 +145,7 @@ fn a_label_does_not_pass_to_another_object_in_the_same_place() {
         "other can",
         0.068,
         0.102,
-        Paint::new([190, 36, 40], [236, 234, 226], Pattern::Checks { side_m: 0.02 }),
+        Paint::new([190, 36, 40], [236, 234, 226], Pattern::Stripes { period_m: 0.05 }),
     );
     for (successor, name) in [(object("tea box"), "tea box"), (same_colours, "?")] {
         for is_behind_a_hand in [false, true] {
@@ -156,7 +156,7 @@ fn a_label_does_not_pass_to_another_object_in_the_same_place() {
             }
             let seen = rig.show_for(&alone(&successor, 0.0), 4);
             assert!(
-                seen.len() == 1 && seen[0].1 == name && (name == "?" || seen[0].0 != track),
+                seen.len() == 1 && seen[0].0 != track && seen[0].1 == name,
                 "{seen:?} for {}, hand: {is_behind_a_hand}",
                 successor.name
             );

@@ -147,18 +147,16 @@ impl Pixel {
     }
 }
 
-/// Those within the rim.
+/// Those within the rim, unless the object is all rim.
 #[inline(always)]
 fn pixels(portrait: &Portrait) -> Option<Vec<Pixel>> {
     let cover = portrait.0.map(|pixel| pixel[3]);
     let weight = cover.map(|&cover| f32::from(cover > LEAST_COVER));
     let around = filtered(&cover, [0.2; 5], [0.2; 5]);
     let rim = RIM_COVER * around.pixels().iter().copied().fold(0.0, f32::max);
-    let is_inside = |&at: &usize| weight.pixels()[at] > 0.0 && around.pixels()[at] > rim;
-    let inside: Vec<usize> = (0..cover.pixels().len()).filter(is_inside).collect();
-    if inside.len() < MIN_POINTS {
-        return None;
-    }
+    let covered: Vec<usize> = (0..weight.pixels().len()).filter(|&at| weight.pixels()[at] > 0.0).collect();
+    let within_rim = covered.iter().copied().filter(|&at| around.pixels()[at] > rim).collect();
+    let inside = [within_rim, covered].into_iter().find(|pixels| pixels.len() >= MIN_POINTS)?;
 
     let rgb = portrait.0.map(
         |&[r, g, b, cover]| {

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use covariance::{CategoryRule, Covariance, CovarianceSettings};
 pub use distance::{DistanceSettings, Distances, Learned, Learner, NearestInstance};
-pub use fused::{Fitted, Fused, Specimen, perturbed};
+pub use fused::{Fitted, Fused, Specimen};
 pub use identity::{Candidate, CategoryCandidate, Identity};
 pub use log_euclidean::LogEuclidean;
 pub use trained::{Damage, Trained};
@@ -84,7 +84,7 @@ pub trait Method: Send + Sync {
         (self.variant(), self.version())
     }
 
-    /// All of a view's descriptor that is quick enough for every frame. `None` if it has too few points.
+    /// All of a view's descriptor that is quick enough for every frame. `None` if it shows too little.
     fn describe_quickly(&self, view: &View) -> Option<Descriptor>;
 
     /// Whether [`Self::describe_slowly`] adds anything.
@@ -216,7 +216,7 @@ pub enum Reason {
     /// There is no object to compare it with.
     #[error("nothing has been taught")]
     EmptyLibrary,
-    /// It has too few points to be described.
+    /// It has too few pixels to be described, or too little depth.
     #[error("too small, or too little of it has depth")]
     TooSmall,
     /// It runs out of the frame, and what is left fits nothing.

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 
 use crate::methods::Identity;
 
-/// Half the score from which `fused` gives a name.
-const NEAR_MISS: f32 = 0.25;
+/// A view without a name still upholds the verdict if its first candidate keeps this share of the verdict's score.
+const NEAR_MISS: f32 = 0.5;
 const WINDOW: usize = 15;
 /// This many ballots settle a track.
 const QUORUM: usize = 3;
@@ -49,8 +49,9 @@ impl Votes {
     /// Whether the verdict has a name that `identity` neither gives nor narrowly misses.
     pub fn is_contradicted_by(&self, identity: &Identity) -> bool {
         let first = identity.candidates.first();
+        let least_score = NEAR_MISS * self.verdict.candidates.first().map_or(0.0, |named| named.score);
         let is_upheld = identity.id == self.verdict.id
-            || first.is_some_and(|first| Some(first.id) == self.verdict.id && first.score > NEAR_MISS);
+            || first.is_some_and(|first| Some(first.id) == self.verdict.id && first.score > least_score);
         !self.is_empty() && self.verdict.id.is_some() && !is_upheld
     }
 

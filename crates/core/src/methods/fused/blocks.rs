@@ -11,34 +11,32 @@ pub(super) struct Block {
     pub length: usize,
     /// The greater, the less it is whitened. Histograms gain nothing by it: their changes depend on the object.
     pub shrinkage: f64,
+    /// Added to an object's loss, where 1 is that of a much changed view. The lower it is, the more a perfect match
+    /// counts for. Many things have one size or colour, but few one covariance.
+    pub floor: f32,
     pub object_weight: f32,
     pub category_weight: f32,
 }
 
-const fn block(
-    name: &'static str,
-    length: usize,
-    shrinkage: f64,
-    object_weight: f32,
-    category_weight: f32,
-) -> Block {
-    Block { name, length, shrinkage, object_weight, category_weight }
+const fn block(name: &'static str, length: usize, shrinkage: f64, floor: f32, weights: [f32; 2]) -> Block {
+    Block { name, length, shrinkage, floor, object_weight: weights[0], category_weight: weights[1] }
 }
 
 /// In the order in which they lie in a descriptor. The model's comes last, and may be absent.
 pub(super) const BLOCKS: [Block; 9] = [
-    block("size", Form::SIZE_LENGTH, 1.0, 0.9, 2.0),
-    block("colour", Appearance::COLOUR_LENGTH, 100.0, 1.0, 1.0),
-    block("standard_colour", Appearance::STANDARD_COLOUR_LENGTH, 100.0, 1.6, 0.0),
-    block("covariance", Appearance::COVARIANCE_LENGTH, 3.0, 0.8, 0.0),
-    block("standard_covariance", Appearance::COVARIANCE_LENGTH, 10.0, 0.8, 1.0),
-    block("zones", Appearance::ZONES_LENGTH, 100.0, 1.2, 0.0),
-    block("shape", Form::SHAPE_LENGTH, 1.0, 0.0, 2.0),
-    block("outline", EDGES_LENGTH, 0.3, 0.0, 3.0),
-    block("model", Dino::LENGTH, 0.3, 2.6, 12.0),
+    block("size", Form::SIZE_LENGTH, 1.0, 0.13, [0.75, 2.0]),
+    block("colour", Appearance::COLOUR_LENGTH, 100.0, 0.33, [1.0, 1.0]),
+    block("standard_colour", Appearance::STANDARD_COLOUR_LENGTH, 100.0, 0.3, [1.2, 0.0]),
+    block("covariance", Appearance::COVARIANCE_LENGTH, 3.0, 0.025, [1.1, 0.0]),
+    block("standard_covariance", Appearance::COVARIANCE_LENGTH, 10.0, 0.07, [0.3, 1.0]),
+    block("zones", Appearance::ZONES_LENGTH, 100.0, 0.2, [0.5, 0.0]),
+    block("shape", Form::SHAPE_LENGTH, 1.0, 0.2, [0.0, 2.0]),
+    block("outline", EDGES_LENGTH, 0.3, 0.2, [0.0, 3.0]),
+    block("model", Dino::LENGTH, 0.3, 0.2, [2.2, 12.0]),
 ];
 
 pub(super) const SIZE: usize = 0;
+pub(super) const COLOUR: usize = 1;
 pub(super) const MODEL: usize = BLOCKS.len() - 1;
 
 /// Where a block lies in a descriptor.

@@ -37,7 +37,7 @@ pub(super) fn object(descriptors: &[Descriptor], earlier: Option<&Trained>) -> T
 }
 
 /// How many views an object was learned from.
-pub(super) fn view_count(trained: &Trained) -> f32 {
+fn view_count(trained: &Trained) -> f32 {
     trained.get(VIEWS).map_or(0.0, |views| views.values()[0])
 }
 

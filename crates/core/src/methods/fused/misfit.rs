@@ -12,18 +12,17 @@ use super::subspace;
 use crate::methods::{CANDIDATES, Trained};
 use crate::simd;
 
-/// Added to each block's loss, where 1 is that of a much changed view. Without it, a perfect match of size would
-/// excuse another pattern.
-const FLOOR: f32 = 0.25;
+/// In place of each [`Block::floor`]. No member of a category is a perfect match for a new one.
+const CATEGORY_FLOOR: f32 = 0.25;
 /// A broad dictionary fits everything a little better, and pays this for each unit of its breadth.
-const BREADTH_PRICE: f32 = 0.024;
+const BREADTH_PRICE: f32 = 0.013;
 /// The share of a view's own oddness that is taken off its misfit. An unusual thing that nearly fits is surely the
 /// taught one, while plain things resemble many.
-const ODDNESS_SHARE: f32 = 0.6;
+const ODDNESS_SHARE: f32 = 0.53;
 /// The greatest misfit of an object that is named in the conditions that it was taught in: without the model, and with it.
-const OBJECT_LIMITS: [f32; 2] = [-0.82, -0.6];
+const OBJECT_LIMITS: [f32; 2] = [-0.85, -0.57];
 /// The same for a category.
-const CATEGORY_LIMITS: [f32; 2] = [-0.72, -0.28];
+const CATEGORY_LIMITS: [f32; 2] = [-0.6, -0.24];
 
 /// What a comparison is with.
 #[derive(Clone, Copy)]
@@ -38,6 +37,8 @@ pub(super) struct Misfit {
     pub index: usize,
     /// Above zero, past the limit.
     pub excess: f32,
+    /// Whether the model had a say.
+    pub has_model: bool,
 }
 
 impl Level {
@@ -46,6 +47,14 @@ impl Level {
         match self {
             Self::Object => block.object_weight,
             Self::Category => block.category_weight,
+        }
+    }
+
+    #[inline(always)]
+    fn floor(self, block: &Block) -> f32 {
+        match self {
+            Self::Object => block.floor,
+            Self::Category => CATEGORY_FLOOR,
         }
     }
 
@@ -59,13 +68,15 @@ impl Level {
     /// The [`CANDIDATES`] that fit best, best first.
     pub fn best(self, descriptor: &[f32], among: &[Arc<Trained>]) -> Vec<Misfit> {
         // Whitening puts the mean of all things at zero, so a block's length says how odd the view is.
-        let oddness: Vec<f32> = (0..BLOCKS.len())
-            .map_while(|block| descriptor.get(span(block)))
-            .map(|signal| (signal.iter().map(|value| value * value).sum::<f32>() + FLOOR).ln())
-            .collect();
-        let misfit = |room: &mut Vec<f32>, (index, trained): (usize, &Arc<Trained>)| Misfit {
-            index,
-            excess: dispatch!(simd::level(), simd => self.excess(simd, descriptor, &oddness, trained, room)),
+        let oddness = |block: usize| {
+            let length_sq: f32 = descriptor.get(span(block))?.iter().map(|value| value * value).sum();
+            Some((length_sq + self.floor(&BLOCKS[block])).ln())
+        };
+        let oddness: Vec<f32> = (0..BLOCKS.len()).map_while(oddness).collect();
+        let misfit = |room: &mut Vec<f32>, (index, trained): (usize, &Arc<Trained>)| {
+            let (misfit, has_model) =
+                dispatch!(simd::level(), simd => self.misfit(simd, descriptor, &oddness, trained, room));
+            Misfit { index, excess: misfit - self.limit(has_model), has_model }
         };
         let mut misfits: Vec<Misfit> =
             among.par_iter().with_min_len(128).enumerate().map_init(Vec::new, misfit).collect();
@@ -78,16 +89,16 @@ impl Level {
         misfits
     }
 
-    /// Over the blocks that both sides have.
+    /// Over the blocks that both sides have, and whether the model's is one.
     #[simd]
-    fn excess<S: Simd>(
+    fn misfit<S: Simd>(
         self,
         simd: S,
         descriptor: &[f32],
         oddness: &[f32],
         trained: &Trained,
         room: &mut Vec<f32>,
-    ) -> f32 {
+    ) -> (f32, bool) {
         let breadths = trained.get(BREADTHS);
         let (mut sum, mut total_weight, mut has_model) = (0.0, 0.0, false);
         for (index, (block, oddness)) in BLOCKS.iter().zip(oddness).enumerate() {
@@ -97,11 +108,12 @@ impl Level {
             {
                 let loss = subspace::loss(simd, dictionary, &descriptor[span(index)], room);
                 let breadth = breadths.map_or(0.0, |breadths| breadths.values()[index]);
-                sum += weight * ((loss + FLOOR).ln() + BREADTH_PRICE * breadth - ODDNESS_SHARE * oddness);
+                sum += weight
+                    * ((loss + self.floor(block)).ln() + BREADTH_PRICE * breadth - ODDNESS_SHARE * oddness);
                 total_weight += weight;
                 has_model |= index == MODEL;
             }
         }
-        sum / total_weight - self.limit(has_model)
+        (sum / total_weight, has_model)
     }
 }

@@ -18,7 +18,6 @@ use std::sync::Arc;
 
 pub use fit::Specimen;
 pub use fitted::Fitted;
-pub use perturb::perturbed;
 
 use super::{CategoryVerdict, Descriptor, Member, Method, Reason, Scores, Trained};
 use crate::describe::Dino;

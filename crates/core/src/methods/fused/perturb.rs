@@ -11,7 +11,7 @@ use crate::frame::{Image, Mask, Vec3, View};
 const BORDER_PX: f32 = 4.0;
 
 /// The same seed gives the same view. `None` if nothing is left of the object.
-pub fn perturbed(view: &View, seed: u64) -> Option<View> {
+pub(super) fn perturbed(view: &View, seed: u64) -> Option<View> {
     let mut dice = Dice(Rng::with_seed(seed).fork());
     let canvas = moved(view, &mut dice)?;
     let mask = hidden(&roughened(&canvas.mask, &mut dice), &mut dice);

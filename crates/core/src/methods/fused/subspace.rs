@@ -55,9 +55,10 @@ fn length_sq(atom: &[f32]) -> f32 {
     atom.iter().map(|value| value * value).sum()
 }
 
-/// Whether every atom is shorter than 1, as those of [`learn`] are.
+/// Whether the mean fits in 16 bits and every atom is shorter than 1, as [`learn`] makes them.
 pub(super) fn is_sound(dictionary: &Dictionary) -> bool {
-    atoms(dictionary).all(|atom| length_sq(atom) < 0.999)
+    dictionary.atom(0).iter().all(|value| value.abs() <= f16::MAX.to_f32())
+        && atoms(dictionary).all(|atom| length_sq(atom) < 0.999)
 }
 
 /// How much a dictionary takes in: the log-determinant of its covariance, over that of a single signal's.
