@@ -30,7 +30,7 @@ pub(super) const BLOCKS: [Block; 9] = [
     block("covariance", Appearance::COVARIANCE_LENGTH, 3.0, 0.025, [1.1, 0.0]),
     block("standard_covariance", Appearance::COVARIANCE_LENGTH, 10.0, 0.07, [0.3, 1.0]),
     block("zones", Appearance::ZONES_LENGTH, 100.0, 0.2, [0.5, 0.0]),
-    block("shape", Form::SHAPE_LENGTH, 1.0, 0.2, [0.0, 2.0]),
+    block("shape", Form::SHAPE_LENGTH, 1.0, 0.2, [0.3, 2.0]),
     block("outline", EDGES_LENGTH, 0.3, 0.2, [0.0, 3.0]),
     block("model", Dino::LENGTH, 0.3, 0.2, [2.2, 12.0]),
 ];

@@ -23,11 +23,11 @@ const LENIENCY_PER_FOCAL_LENGTH: f32 = 1.2;
 const LENIENCY_PER_DISTANCE: f32 = 1.2;
 const LENIENCY_PER_RAD: f32 = 0.5;
 const MOST_LENIENCY: f32 = 0.75;
-/// Distance changes only how sharp a view is, so alone it excuses no more than this.
-const MOST_LENIENCY_FOR_DISTANCE: f32 = 0.25;
+/// Through the same camera a thing changes less, so distance and elevation together excuse no more than this.
+const MOST_LENIENCY_FOR_VIEWPOINT: f32 = 0.35;
 
 /// How much the limit narrows for a view that has exactly a taught outline: without the model, and with it.
-const STRICTNESS_FOR_SAME_OUTLINE: [f32; 2] = [0.18, 0.33];
+const STRICTNESS_FOR_SAME_OUTLINE: [f32; 2] = [0.18, 0.35];
 /// How much more if it has exactly the taught colours too.
 const STRICTNESS_FOR_SAME_COLOURS: f32 = 0.25;
 /// The losses of size and of colour at which these have faded to 1/e.
@@ -74,10 +74,9 @@ impl Verdict {
 /// An object looks different through another camera, from another distance and from another height. What it was never
 /// taught in is excused, so one that was taught from all round is judged more strictly.
 fn leniency(novelty: &Novelty) -> f32 {
-    let sum = LENIENCY_PER_FOCAL_LENGTH * novelty.focal_length
-        + (LENIENCY_PER_DISTANCE * novelty.distance).min(MOST_LENIENCY_FOR_DISTANCE)
-        + LENIENCY_PER_RAD * novelty.elevation_rad;
-    sum.min(MOST_LENIENCY)
+    let for_camera = LENIENCY_PER_FOCAL_LENGTH * novelty.focal_length;
+    let for_viewpoint = LENIENCY_PER_DISTANCE * novelty.distance + LENIENCY_PER_RAD * novelty.elevation_rad;
+    (for_camera + for_viewpoint.min(MOST_LENIENCY_FOR_VIEWPOINT)).min(MOST_LENIENCY)
 }
 
 /// A view with a taught outline shows a taught side and has nothing hidden. With the taught colours too, it is in the
