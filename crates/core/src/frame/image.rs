@@ -1,4 +1,4 @@
-use std::ops::{Index, IndexMut};
+use std::ops::{Add, Index, IndexMut, Mul, Sub};
 
 use serde::Serialize;
 
@@ -95,6 +95,35 @@ impl<T: Copy> Image<T> {
     pub fn crop(&self, rect: Rect) -> Self {
         let rows: Vec<_> = rect.rows().map(|y| &self.row(y)[rect.columns()]).collect();
         Self::new(rect.width, rect.height, rows.concat())
+    }
+}
+
+impl<T: Copy + Default + Add<Output = T> + Sub<Output = T> + Mul<f32, Output = T>> Image<T> {
+    /// The mean of the square that reaches `radius` from each pixel. The edge's pixels repeat beyond it.
+    #[inline(always)]
+    pub fn blurred(&self, radius: usize) -> Self {
+        let (width, last_row, last_column) = (self.width, self.height - 1, self.width - 1);
+        let share = ((2 * radius + 1).pow(2) as f32).recip();
+        let mut columns = vec![T::default(); width];
+        for y in 0..=2 * radius {
+            let row = self.row(y.saturating_sub(radius).min(last_row));
+            columns.iter_mut().zip(row).for_each(|(sum, &pixel)| *sum = *sum + pixel);
+        }
+        let mut blurred = Self::filled(width, self.height, T::default());
+        for y in 0..self.height {
+            let first = (0..=2 * radius).map(|x| columns[x.saturating_sub(radius).min(last_column)]);
+            let mut sum = first.fold(T::default(), T::add);
+            for (x, target) in blurred.row_mut(y).iter_mut().enumerate() {
+                *target = sum * share;
+                sum = sum + (columns[(x + radius + 1).min(last_column)] - columns[x.saturating_sub(radius)]);
+            }
+            let (entering, leaving) =
+                (self.row((y + radius + 1).min(last_row)), self.row(y.saturating_sub(radius)));
+            for ((sum, &entering), &leaving) in columns.iter_mut().zip(entering).zip(leaving) {
+                *sum = *sum + (entering - leaving);
+            }
+        }
+        blurred
     }
 }
 

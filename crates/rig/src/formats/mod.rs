@@ -1,6 +1,7 @@
 //! Frames and views on disk, in the layouts that users bring.
 
 pub mod cloud;
+pub mod glb;
 mod layouts;
 pub mod lens;
 pub mod list;
@@ -89,6 +90,9 @@ pub enum Fault {
     /// Why a PCD or PLY file is refused.
     #[error("{0}")]
     Cloud(String),
+    /// Why a GLB file is refused.
+    #[error("not a GLB file of one scan: {0}")]
+    Mesh(String),
     /// A cloud's header claims more than any camera gives.
     #[error("it has more than the limit of {} million points", cloud::MAX_POINTS / 1_000_000)]
     TooManyPoints,

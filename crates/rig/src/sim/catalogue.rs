@@ -66,8 +66,8 @@ pub fn random(number: u64) -> Model {
     Model { category: format!("kind {kind}"), ..model }
 }
 
-fn model(name: &str, category: &str, parts: Vec<Part>) -> Model {
-    Model { name: name.into(), category: category.into(), parts }
+pub(super) fn model(name: &str, category: &str, parts: Vec<Part>) -> Model {
+    Model { name: name.into(), category: category.into(), parts, scan: None }
 }
 
 /// A hollow cylinder with a handle.

@@ -3,23 +3,33 @@
 //! The world's origin is the middle of the table top, with x to the right, y away from the camera and z up.
 
 pub mod catalogue;
+pub mod clutter;
+mod faults;
+mod lighting;
+mod noise;
 mod paint;
 mod render;
 mod sensor;
 pub mod show;
 mod solid;
+mod things;
+
+use std::sync::Arc;
 
 use nalgebra::{Isometry3, Point3, Rotation3};
 
-pub use paint::{Paint, Pattern};
+pub use faults::Faults;
+pub use lighting::Lighting;
+pub use paint::{Finish, Paint, Pattern};
 pub use render::Shot;
 pub use solid::{Part, Solid};
 
 use whatsit_core::frame::{Intrinsics, Vec3};
+use whatsit_core::mesh::Mesh;
 
 /// The angle of the simulated platter, shared between the turntable that sets it and the camera that shows it.
 #[derive(Clone, Default)]
-pub struct Angle(std::sync::Arc<parking_lot::Mutex<f64>>);
+pub struct Angle(Arc<parking_lot::Mutex<f64>>);
 
 impl Angle {
     /// Anticlockwise, seen from above. It runs on past 360.
@@ -42,11 +52,39 @@ pub struct Model {
     pub category: String,
     /// They may overlap.
     pub parts: Vec<Part>,
+    /// Beside the parts, or instead of them.
+    pub scan: Option<Scan>,
+}
+
+impl Model {
+    /// A scanned thing, in its mesh's own coordinates.
+    pub fn scanned(name: &str, mesh: Arc<Mesh>) -> Self {
+        let scan = Some(Scan { mesh, scale: 1.0, paint: None });
+        Self { name: name.into(), category: name.into(), parts: Vec::new(), scan }
+    }
+}
+
+/// A mesh as a part of a model.
+#[derive(Clone)]
+pub struct Scan {
+    /// In metres, with z up.
+    pub mesh: Arc<Mesh>,
+    /// 1 for its true size.
+    pub scale: f32,
+    /// `None` for its own colours.
+    pub paint: Option<Paint>,
+}
+
+impl std::fmt::Debug for Scan {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "Scan of {} triangles", self.mesh.triangles.len())
+    }
 }
 
 #[derive(Clone, Debug)]
 struct Placed {
     parts: Vec<Part>,
+    scan: Option<Scan>,
     world_from_model: Isometry3<f32>,
     /// 0 for furniture.
     label: u16,
@@ -102,7 +140,12 @@ impl Scene {
 
     /// Adds something that is not an object, given in the world's frame.
     pub fn with_furniture(mut self, part: Part) -> Self {
-        self.placed.push(Placed { parts: vec![part], world_from_model: Isometry3::identity(), label: 0 });
+        self.placed.push(Placed {
+            parts: vec![part],
+            scan: None,
+            world_from_model: Isometry3::identity(),
+            label: 0,
+        });
         self
     }
 
@@ -114,7 +157,12 @@ impl Scene {
     /// [`Self::with`], for an object that need not stand upright.
     pub fn with_posed(mut self, model: &Model, world_from_model: Isometry3<f32>) -> Self {
         let label = self.placed.iter().filter(|placed| placed.label != 0).count() as u16 + 1;
-        self.placed.push(Placed { parts: model.parts.clone(), world_from_model, label });
+        self.placed.push(Placed {
+            parts: model.parts.clone(),
+            scan: model.scan.clone(),
+            world_from_model,
+            label,
+        });
         self
     }
 
@@ -126,6 +174,12 @@ impl Scene {
         let rotation = world_from_level * level_from_camera;
         let eye = Point3::new(0.0, 0.0, 0.05) - rotation * Vec3::z() * distance_m;
         self.world_from_camera = Isometry3::from_parts(eye.into(), rotation.into());
+        self
+    }
+
+    /// Turns the camera about its own axis.
+    pub fn rolled(mut self, roll_deg: f32) -> Self {
+        self.world_from_camera *= Isometry3::rotation(Vec3::z() * roll_deg.to_radians());
         self
     }
 

@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 
+use super::render::Hit;
 use whatsit_core::frame::{Intrinsics, Vec3};
 
 /// The projector is this far to the side of the camera.
@@ -20,7 +21,13 @@ pub(super) struct Sample {
     /// The cosine between the ray and the surface's normal.
     pub facing: f32,
     pub colour: Vec3,
-    pub label: u16,
+}
+
+impl Sample {
+    #[inline(always)]
+    pub fn of(hit: &Hit, ray: &Vec3, colour: Vec3) -> Self {
+        Self { z_m: hit.z_m, facing: (hit.normal.dot(ray) / ray.norm()).abs(), colour }
+    }
 }
 
 /// Turns one row of samples into pixels.

@@ -1,6 +1,6 @@
 //! Convex solids, and where a ray meets them.
 
-use nalgebra::{Affine3, Isometry3, Matrix4, Point3};
+use nalgebra::{Affine3, Isometry3, Matrix4, Point3, UnitQuaternion};
 
 use super::Paint;
 use whatsit_core::frame::Vec3;
@@ -51,6 +51,24 @@ impl Solid {
         Self::new(Shape::Revolved { a: 0.0, b: -0.42, c: -0.58 }, [diameter_m, diameter_m, height_m])
     }
 
+    /// The outside of a cup, whose foot is `foot_share` as wide as its rim.
+    pub fn tapered(diameter_m: f32, height_m: f32, foot_share: f32) -> Self {
+        let b = (foot_share * foot_share - 1.0) / 2.0;
+        Self::new(Shape::Revolved { a: 0.0, b, c: -1.0 - b }, [diameter_m, diameter_m, height_m])
+    }
+
+    /// A cylinder from one point to another.
+    pub fn rod(from_m: Vec3, to_m: Vec3, diameter_m: f32) -> Self {
+        let along = to_m - from_m;
+        let turn = UnitQuaternion::rotation_between(&Vec3::z(), &along).unwrap_or_default();
+        Self::cylinder(diameter_m, along.norm()).transformed(&Isometry3::from_parts(from_m.into(), turn))
+    }
+
+    /// Turns the solid about the z axis.
+    pub fn turned(self, angle_deg: f32) -> Self {
+        self.transformed(&Isometry3::rotation(Vec3::z() * angle_deg.to_radians()))
+    }
+
     /// Shifts the solid along x, y and z.
     pub fn moved(self, by_m: [f32; 3]) -> Self {
         self.transformed(&Isometry3::new(by_m.into(), Vec3::zeros()))
@@ -70,6 +88,21 @@ impl Solid {
         std::array::from_fn(|i| {
             (self.model_from_unit * Point3::new(side(i, 0), side(i, 1), side(i, 2))).coords
         })
+    }
+
+    /// Points of its surface, whose convex hull is nearly all of it.
+    pub(super) fn extremes(&self) -> Vec<Vec3> {
+        const AROUND: usize = 16;
+        let Shape::Revolved { a, b, c } = self.shape else { return self.corners().into() };
+        let levels: &[f32] = if a == 0.0 { &[-1.0, 1.0] } else { &[-1.0, -0.7, 0.0, 0.7, 1.0] };
+        let ring = |z: f32| {
+            let radius = (-(a * z * z + b * z + c)).max(0.0).sqrt();
+            (0..AROUND).map(move |step| {
+                let (sin, cos) = (step as f32 * std::f32::consts::TAU / AROUND as f32).sin_cos();
+                (self.model_from_unit * Point3::new(radius * cos, radius * sin, z)).coords
+            })
+        };
+        levels.iter().flat_map(|&z| ring(z)).collect()
     }
 
     /// Prepares for rays that start at the origin.

@@ -4,29 +4,12 @@ use fast_surface_nets::ndshape::{RuntimeShape, Shape};
 use fast_surface_nets::{SurfaceNetsBuffer, surface_nets};
 use rayon::prelude::*;
 
+use super::{Mesh, Vertex};
 use crate::frame::{Plane, Vec3, View};
 use crate::pose::Pose;
 
 const FINEST_VOXEL_M: f32 = 0.0015;
 const MOST_VOXELS_A_SIDE: f32 = 96.0;
-
-/// In the object's frame.
-pub struct Mesh {
-    /// What `triangles` index.
-    pub vertices: Vec<Vertex>,
-    /// Anticlockwise, seen from outside.
-    pub triangles: Vec<[u32; 3]>,
-}
-
-/// A corner of a mesh.
-pub struct Vertex {
-    /// In the object's frame.
-    pub position_m: Vec3,
-    /// Outward, and of length 1.
-    pub normal: Vec3,
-    /// Red, green and blue.
-    pub colour: [u8; 3],
-}
 
 /// One view of the object.
 pub struct Witness<'a> {
@@ -84,8 +67,11 @@ impl Mesh {
             Vertex { position_m, normal, colour: colour(witnesses, &position_m, &normal, reach_m) }
         };
         let vertices: Vec<Vertex> = surface.positions.par_iter().zip(&surface.normals).map(vertex).collect();
-        (!surface.indices.is_empty())
-            .then(|| Self { vertices, triangles: surface.indices.as_chunks().0.to_vec() })
+        (!surface.indices.is_empty()).then(|| Self {
+            vertices,
+            triangles: surface.indices.as_chunks().0.to_vec(),
+            texture: None,
+        })
     }
 
     /// The lowest and the highest corner of the box around it.
