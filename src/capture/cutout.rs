@@ -67,7 +67,9 @@ impl Cutter {
     }
 
     fn find(&mut self, frame: &Frame) -> Result<Cutout, LeftOut> {
-        let segmentation = self.segmenter.segment(frame);
+        let mut segmentation = self.segmenter.segment(frame);
+        // Platters carry tape and markers.
+        segmentation.segments.retain(|segment| !segment.is_flat);
         let surface = segmentation.surface.ok_or(LeftOut::NoTable)?;
         let tripod = Tripod::over(&surface.table);
         let has_stayed = self.tripod.replace(tripod).is_some_and(|before| before.is_like(&tripod));

@@ -95,10 +95,7 @@ impl Contenders {
             return Self(Err(if surface.platter.is_some() { LeftOut::EmptyPlatter } else { LeftOut::Empty }));
         }
         let contender = |segment: &&Segment| {
-            let view = frame
-                .cut(&segmentation.labels, segment.label, segment.bbox_px)
-                .ok()
-                .filter(View::is_usable)?;
+            let view = Some(segmentation.view(frame, segment)).filter(View::is_usable)?;
             Some(Contender {
                 colours: Appearance::of(&view)?.colour,
                 view,

@@ -14,7 +14,7 @@ const RECORD: &str = "background.json";
 
 #[derive(Serialize, Deserialize)]
 struct Record {
-    /// Names the depth image. Each has its own name, so that replacing the record replaces both at once.
+    /// Names the images. Each background has its own, so that replacing the record replaces all at once.
     id: uuid::Uuid,
     intrinsics: Intrinsics,
 }
@@ -24,8 +24,11 @@ impl Store {
     pub fn background(&self) -> Result<Option<Background>, Error> {
         let _lock = self.read_lock()?;
         let Some(record) = self.background_record()? else { return Ok(None) };
+        let [depth, rgb] = self.image_paths(&record);
         Ok(Some(Background {
-            depth: formats::read(&self.depth_path(&record), png::decode_depth)?,
+            depth: formats::read(&depth, png::decode_depth)?,
+            // Format 1 allows a background without colour.
+            rgb: rgb.exists().then(|| formats::read(&rgb, png::decode_rgb)).transpose()?,
             intrinsics: record.intrinsics,
         }))
     }
@@ -37,15 +40,24 @@ impl Store {
             match background {
                 Some(background) => {
                     let record = Record { id: uuid::Uuid::new_v4(), intrinsics: background.intrinsics };
-                    durable::replace(&self.depth_path(&record), &png::encode_depth(&background.depth))
-                        .map_err(at(self.root()))?;
+                    let images = [
+                        Some(png::encode_depth(&background.depth)),
+                        background.rgb.as_ref().map(png::encode_rgb),
+                    ];
+                    for (path, image) in self.image_paths(&record).iter().zip(images) {
+                        image
+                            .map_or(Ok(()), |image| durable::replace(path, &image))
+                            .map_err(at(self.root()))?;
+                    }
                     durable::replace(&path, &to_json(&record)).map_err(at(&path))?;
                 }
                 None if path.exists() => fs::remove_file(&path).map_err(at(&path))?,
                 None => {}
             }
             // An image that stays behind does no harm.
-            let _ = old.map(|old| fs::remove_file(self.depth_path(&old)));
+            for image in old.iter().flat_map(|old| self.image_paths(old)) {
+                let _ = fs::remove_file(image);
+            }
             Ok(())
         })
     }
@@ -54,7 +66,8 @@ impl Store {
         if_found(read_json(&self.root().join(RECORD)))
     }
 
-    fn depth_path(&self, record: &Record) -> std::path::PathBuf {
-        self.root().join(format!("background-{}.png", record.id))
+    /// Of the depth and of the colour.
+    fn image_paths(&self, record: &Record) -> [std::path::PathBuf; 2] {
+        ["", "-rgb"].map(|kind| self.root().join(format!("background-{}{kind}.png", record.id)))
     }
 }

@@ -50,12 +50,7 @@ fn a_capture_keeps_whole_frames_and_teaches_the_object_on_the_platter_alone() {
     // The pass is a recording like any other. Five more objects stand around the platter.
     let answers = bench.json(&["classify", sheet.parent().unwrap().to_str().unwrap()]);
     assert_eq!(answers.len(), 8);
-    for mut found in answers.iter().map(names) {
-        // The noise differs from run to run, and now and then it parts a mug from its handle.
-        assert!((6..=7).contains(&found.len()), "{found:?}");
-        found.retain(|name| *name != "?");
-        assert_eq!(found, ["../x/Müsli 碗"]);
-    }
+    answers.iter().for_each(|answer| assert_eq!(names(answer), ["../x/Müsli 碗", "?", "?", "?", "?", "?"]));
 
     bench.configure(&format!("camera.sim.elevation_deg = 60\n{QUICK_SIM}"));
     let second = &bench.json(&["capture", "../x/Müsli 碗", "--views", "8"])[0];

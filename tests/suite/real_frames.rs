@@ -40,7 +40,7 @@ fn overlap_on_osd() {
     let frames = segmented("frames/osd");
     let mean = frames.iter().map(overlap).sum::<f64>() / frames.len() as f64;
     println!("osd: overlap F {mean:.1}");
-    assert!(frames.len() == 76 && mean >= 95.0);
+    assert!(frames.len() == 76 && mean > 96.0);
 }
 
 #[test]
@@ -121,4 +121,43 @@ fn the_desk_recording_is_served_with_seventy_objects_taught() {
         objects.len() >= 4 && objects.iter().all(|object| object["name"].is_null()),
         "none of these was taught: {scene}"
     );
+}
+
+/// The `objects` of each frame of a recording, with nothing taught.
+fn objects_in(recording: &str) -> Vec<Vec<serde_json::Value>> {
+    let answers = Bench::new().json(&["classify", &dataset(recording)]);
+    answers.iter().map(|answer| answer["objects"].as_array().unwrap().clone()).collect()
+}
+
+fn size_m(object: &serde_json::Value) -> [f64; 3] {
+    serde_json::from_value(object["size_m"].clone()).unwrap()
+}
+
+#[test]
+#[ignore = "needs the datasets"]
+fn the_surface_is_the_one_that_things_stand_on() {
+    assert_eq!(objects_in("frames/ycb-video-floor")[0].len(), 3, "two cans and a bowl on a small desk");
+    for objects in objects_in("frames/d435-bin") {
+        let parts = objects.iter().filter(|object| (0.085..0.13).contains(&size_m(object)[0])).count();
+        assert!(parts >= 5 && objects.iter().all(|object| size_m(object)[0] < 0.2), "{objects:?}");
+    }
+    // Neither the platter nor the backdrop is reported, so nothing is larger than the bowl.
+    for objects in objects_in("frames/turntable-bowl_1-video1") {
+        let wide: Vec<_> = objects.iter().map(size_m).filter(|size_m| size_m[1] > 0.1).collect();
+        assert!(wide.len() == 1 && (0.18..0.215).contains(&wide[0][0]), "{wide:?}");
+    }
+    for objects in
+        [1, 2, 4].iter().flat_map(|video| objects_in(&format!("frames/turntable-apple_1-video{video}")))
+    {
+        assert!(objects.iter().all(|object| size_m(object)[1] < 0.15), "{objects:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs the datasets"]
+fn the_box_of_a_turned_carton_is_never_as_wide_as_its_diagonal() {
+    let widths_m: Vec<f64> =
+        objects_in("frames/d415-castard-all").iter().map(|objects| size_m(&objects[0])[1]).collect();
+    println!("d415-castard-all: widths {widths_m:.3?}");
+    assert!(widths_m.iter().all(|&width_m| width_m < widths_m[0] + 0.008));
 }

@@ -1,8 +1,10 @@
-use whatsit::segment::{Segmentation, Segmenter};
+use whatsit::frame::{Frame, Image, Vec3};
+use whatsit::segment::{Background, LITTER, Segmentation, Segmenter, Settings, Workspace};
 use whatsit::sim::catalogue::{self, ball, carton};
-use whatsit::sim::{Model, Paint, Part, Scene, Solid, show};
+use whatsit::sim::clutter::Clutter;
+use whatsit::sim::{Model, Paint, Part, Pattern, Scene, Solid, show};
 
-use crate::bench::match_labels;
+use crate::bench::{dataset, match_labels};
 use crate::rig::object;
 
 fn red() -> Paint {
@@ -155,7 +157,7 @@ fn parts_in_a_tray_are_found_one_by_one() {
             scene = scene.with(&carton("", [0.035, 0.03, 0.02], red()), at_m, 20.0 * part as f32);
         }
         // A thin floor cannot be told from the table, so then the tray is only its walls.
-        finds_all(&scene, 0.35);
+        finds_all(&scene, 0.4);
     }
 }
 
@@ -169,6 +171,158 @@ fn a_hand_in_the_air_is_no_object() {
 fn a_mug_seldom_loses_its_handle_to_noise() {
     let scene = show::turntable(&object("cereal box"), [0.0; 2], 45.0, 0.0);
     let is_split = |&seed: &u64| Segmenter::default().segment(&scene.shoot(seed).frame).segments.len() != 6;
-    let split = (1000..1200).filter(is_split).count();
-    assert!(split < 24, "{split} of 200 frames");
+    let split = (1000..1100).filter(is_split).count();
+    assert!(split < 8, "{split} of 100 frames");
+}
+
+fn pen() -> Model {
+    let rod = Solid::rod(Vec3::new(-0.07, 0.0, 0.004), Vec3::new(0.07, 0.0, 0.004), 0.009);
+    Model { parts: vec![Part::new(rod, Paint::plain([20, 30, 140]))], ..object("tea box") }
+}
+
+fn card() -> Model {
+    carton("", [0.085, 0.055, 0.0008], Paint::plain([30, 160, 60]))
+}
+
+#[test]
+fn a_pen_and_a_card_are_found_by_their_colour_and_placed_on_the_table() {
+    let scene = Scene::table().with(&pen(), [-0.12, 0.0, 0.0], 35.0).with(&card(), [0.1, 0.05, 0.0], 10.0);
+    let card = &finds_all(&scene, 0.8).segments[0];
+    assert!(
+        card.is_flat && (card.bounds.centre_m - scene.in_camera([0.1, 0.05, 0.0])).norm() < 0.005,
+        "{card:?}"
+    );
+}
+
+#[test]
+fn a_black_thing_without_any_depth_is_found_and_has_a_place_and_a_distance() {
+    let phone = carton("", [0.14, 0.07, 0.008], Paint::plain([15; 3]));
+    let scene = Scene::table().with(&phone, [0.05, 0.0, 0.0], 0.0);
+    let shot = scene.shoot(1);
+    let (hole, mut depth) =
+        (shot.view(1).unwrap().bbox_px().grown(2, [640, 480]), shot.frame.depth().clone());
+    hole.pixels().for_each(|at| depth[at] = 0);
+    let frame = Frame::new(shot.frame.rgb().clone(), depth, *shot.frame.intrinsics()).unwrap();
+    let found = Segmenter::default().segment(&frame);
+    assert!(found.segments.len() == 1 && match_labels(&shot.labels, &found.labels)[0].0 > 0.9);
+    let centre_m = scene.in_camera([0.05, 0.0, 0.0]);
+    assert!((found.segments[0].bounds.centre_m - centre_m).norm() < 0.015);
+    assert!((found.views(&frame)[0].distance_m().unwrap() - centre_m.z).abs() < 0.015);
+}
+
+#[test]
+fn the_pattern_of_a_tablecloth_is_no_thing() {
+    for pattern in [Pattern::Checks { side_m: 0.05 }, Pattern::Blots { size_m: 0.04 }] {
+        let cloth = Part::new(
+            Solid::cuboid([1.2, 0.9, 0.03]).moved([0.0, 0.0, -0.03]),
+            Paint::new([235; 3], [90, 40, 30], pattern),
+        );
+        finds_all(&Scene::void().with_furniture(cloth).with(&object("tea box"), [0.0; 3], 20.0), 0.9);
+    }
+}
+
+#[test]
+fn a_background_removes_a_mark_and_not_what_is_put_beside_it() {
+    let marked = Scene::table().with(&card(), [0.1, 0.05, 0.0], 10.0);
+    let mut segmenter = Segmenter::default();
+    assert_eq!(segmenter.segment(&marked.shoot(1).frame).segments.len(), 1);
+    segmenter.set_background(Background::of([&marked.shoot(2).frame]).as_ref());
+    assert_eq!(segmenter.segment(&marked.shoot(3).frame).segments, []);
+    let shot = marked.with(&pen(), [0.0, -0.02, 0.0], 35.0).shoot(4);
+    let found = segmenter.segment(&shot.frame);
+    assert!(found.segments.len() == 1 && match_labels(&shot.labels, &found.labels)[1].0 > 0.8);
+}
+
+#[test]
+fn a_camera_may_be_rolled_by_any_angle_or_look_straight_down() {
+    let scene = Scene::table().with_wall(0.3).with(&object("tea box"), [-0.08, 0.0, 0.0], 20.0);
+    let scene = scene.with(&object("soup can"), [0.1, 0.0, 0.0], 0.0);
+    for (elevation_deg, roll_deg) in [(25.0, 90.0), (25.0, 180.0), (45.0, -130.0), (90.0, 40.0)] {
+        finds_all(&scene.clone().seen_from(0.8, elevation_deg, 0.0).rolled(roll_deg), 0.9);
+    }
+}
+
+#[test]
+fn a_workspace_steers_the_choice_between_two_surfaces() {
+    let shelf = Part::new(Solid::cuboid([0.6, 0.6, 0.02]).moved([0.45, 0.0, 0.13]), Paint::plain([200; 3]));
+    let scene = Scene::table().with_furniture(shelf).with(&object("cereal box"), [-0.1, 0.0, 0.0], 0.0);
+    let scene = scene.with(&object("orange ball"), [0.28, -0.05, 0.15], 0.0);
+    let (frame, ball_m) = (scene.shoot(1).frame, scene.in_camera([0.28, -0.05, 0.19]));
+    let around = Workspace { min_m: ball_m.add_scalar(-0.06).into(), max_m: ball_m.add_scalar(0.06).into() };
+    for (workspace, level_m) in [(None, 0.0), (Some(around), 0.15)] {
+        let found = Segmenter::new(Settings { workspace }).segment(&frame);
+        let off_m = found.surface.unwrap().table.height_m(&scene.in_camera([0.0, 0.0, level_m]));
+        assert!(
+            off_m.abs() < 0.005 && !found.segments.is_empty(),
+            "{off_m} m off the surface at {level_m} m"
+        );
+    }
+}
+
+#[test]
+fn the_box_follows_the_faces_of_a_carton_whose_top_is_out_of_sight() {
+    for heading_deg in [20.0, 45.0, 65.0] {
+        let scene = Scene::table().with(&carton("", [0.11, 0.07, 0.26], red()), [0.0; 3], heading_deg);
+        let size_m = finds_all(&scene.seen_from(0.75, 14.0, 0.0), 0.9).segments[0].bounds.size_m;
+        assert!(
+            (Vec3::from(size_m) - Vec3::new(0.26, 0.11, 0.07)).amax() < 0.01,
+            "{size_m:?} at {heading_deg}°"
+        );
+    }
+}
+
+#[test]
+fn frames_of_any_small_size_and_of_noise_give_an_answer() {
+    let (whole, mut rng) = (show::at(0.0).shoot(0).frame, fastrand::Rng::with_seed(0));
+    for _ in 0..150 {
+        let [width, height] =
+            [(); 2].map(|()| 1 << rng.usize(..9)).map(|side: usize| side + rng.usize(..side.min(30)));
+        let part =
+            whatsit::frame::Rect { x: rng.usize(..640 - width), y: rng.usize(..480 - height), width, height };
+        let (mut rgb, mut depth) = (whole.rgb().crop(part), whole.depth().crop(part));
+        if rng.bool() {
+            rgb = Image::from_fn(width, height, |_, _| [(); 3].map(|()| rng.u8(..)));
+            depth.pixels_mut().iter_mut().for_each(|steps| *steps *= u16::from(rng.u8(..) > 80));
+        }
+        let frame = Frame::new(rgb, depth, *whole.intrinsics()).unwrap();
+        let found = Segmenter::default().segment(&frame);
+        assert_eq!((found.labels.size(), found.views(&frame).len()), ([width, height], found.segments.len()));
+    }
+}
+
+/// The share of the things in some clutter that are found with an F above 0.7. No network was fitted to these seeds.
+fn found_in_clutter(scans: &[std::sync::Arc<whatsit::mesh::Mesh>]) -> f64 {
+    let mut scores = Vec::new();
+    for seed in 1_000_000..1_000_012 {
+        let shot = Clutter::random(seed, scans).shoot();
+        let truth = shot.labels.map(|&label| if label == LITTER { 0 } else { label });
+        scores.extend(match_labels(&truth, &Segmenter::default().segment(&shot.frame).labels));
+    }
+    scores.iter().filter(|&&(f, _)| f > 0.7).count() as f64 / scores.len() as f64
+}
+
+#[test]
+fn clutter_is_the_same_for_a_seed_and_most_of_its_things_are_found() {
+    let [first, again, other] = [7, 7, 8].map(|seed| Clutter::random(seed, &[]).shoot().frame);
+    assert!(first.rgb() == again.rgb() && first.depth() == again.depth() && first.rgb() != other.rgb());
+    let found = found_in_clutter(&[]);
+    assert!(found > 0.65, "{found}");
+}
+
+#[test]
+#[ignore = "needs the datasets"]
+fn a_scan_is_rendered_at_its_true_size_with_its_texture_and_is_found() {
+    use whatsit::formats::{glb, read};
+    let path = dataset("meshes/ycb-other/tennis_ball.glb");
+    let ball = Model::scanned("tennis ball", read(path.as_ref(), glb::decode).unwrap().into());
+    let scene = Scene::table().with(&ball, [0.0; 3], 0.0);
+    let size_m = finds_all(&scene, 0.9).segments[0].bounds.size_m[0];
+    assert!((size_m - 0.067).abs() < 0.005, "{size_m}");
+    let view = scene.shoot(1).view(1).unwrap();
+    let [red, green, blue] =
+        view.mask().set_pixels().map(|at| Vec3::from(view.rgb()[at].map(f32::from))).sum::<Vec3>().into();
+    assert!(green > 0.9 * red && green > 1.3 * blue, "it is yellow-green");
+    assert!(glb::decode(&std::fs::read(path).unwrap()[..200_000]).is_err());
+    let found = found_in_clutter(&glb::read_folder(dataset("meshes/ycbv").as_ref()).unwrap());
+    assert!(found > 0.65, "{found}");
 }

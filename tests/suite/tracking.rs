@@ -275,8 +275,14 @@ fn a_thing_without_depth_is_followed_and_is_kept_behind_a_hand() {
         frame.time = time_of(count);
         let seen = shot.view(1).map(|whole| {
             let bounds = OrientedBox::around(&whole.sample_points(1500)).unwrap();
-            let segment =
-                Segment { label: 1, bbox_px: whole.bbox_px(), bounds, on_platter: false, cut_off: false };
+            let segment = Segment {
+                label: 1,
+                bbox_px: whole.bbox_px(),
+                bounds,
+                on_platter: false,
+                is_flat: false,
+                cut_off: false,
+            };
             (frame.cut(&shot.labels, 1, segment.bbox_px).unwrap(), segment)
         });
         assert_eq!(seen.as_ref().map(|(view, _)| view.point_count()), (!is_behind_a_hand).then_some(0));

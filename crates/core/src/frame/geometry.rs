@@ -74,24 +74,27 @@ impl OrientedBox {
             .then(|| Self::spanning(principal_axes(points).1.map(|axis| Span::of(points, axis))))
     }
 
-    /// The upright box with the smallest footprint. It reaches down to `support` if the points nearly do,
+    /// The upright box whose sides hug the points best. It reaches down to `support` if the points nearly do,
     /// since the camera never sees an object's underside.
     pub fn standing_on(support: &Plane, points: &[Vec3]) -> Option<Self> {
-        const HEADINGS: usize = 30;
+        const COARSE_STEP_DEG: f32 = 5.0;
         if points.is_empty() {
             return None;
         }
         let [east, north] = support.tangents();
-        let sides_at = |heading: usize| {
-            let (sin, cos) = (heading as f32 * std::f32::consts::FRAC_PI_2 / HEADINGS as f32).sin_cos();
+        let sides_at = |heading_deg: f32| {
+            let (sin, cos) = heading_deg.to_radians().sin_cos();
             [east * cos + north * sin, north * cos - east * sin]
         };
-        let rough: Vec<Vec3> = points.iter().step_by(points.len().div_ceil(256)).copied().collect();
-        let footprint =
-            |heading: usize| sides_at(heading).map(|axis| extent_m(&rough, &axis)).iter().product();
-        let footprints: [f32; HEADINGS] = std::array::from_fn(footprint);
-        let best = (0..HEADINGS).min_by(|&a, &b| footprints[a].total_cmp(&footprints[b]))?;
-        let [length, width] = sides_at(best).map(|axis| Span::of(points, axis));
+        let rough: Vec<Vec3> = points.iter().step_by(points.len().div_ceil(256) | 1).copied().collect();
+        let best_of = |first_deg: f32, step_deg: f32, count: usize| {
+            let headings_deg = (0..count).map(|step| first_deg + step_deg * step as f32);
+            let costs =
+                headings_deg.map(|heading_deg| (looseness_m(&rough, sides_at(heading_deg)), heading_deg));
+            costs.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(first_deg, |(_, heading_deg)| heading_deg)
+        };
+        let coarse_deg = best_of(0.0, COARSE_STEP_DEG, 18);
+        let [length, width] = sides_at(best_of(coarse_deg - 3.0, 1.0, 7)).map(|axis| Span::of(points, axis));
         let mut height = Span::of(points, support.normal);
         if height.low + support.offset_m < 0.025 {
             height.low = height.high.min(-support.offset_m);
@@ -109,10 +112,19 @@ impl OrientedBox {
     }
 }
 
-fn extent_m(points: &[Vec3], axis: &Vec3) -> f32 {
-    let along = points.iter().map(|point| axis.dot(point));
-    let (low, high) = along.fold((f32::MAX, f32::MIN), |(low, high), at| (low.min(at), high.max(at)));
-    high - low
+/// How loosely the rectangle along two directions fits some points, seen from above.
+///
+/// Its size alone cannot tell: round the two faces that a carton shows, the rectangle along their diagonal is as small
+/// as the true one. So it also counts how far the points are from its sides.
+fn looseness_m(points: &[Vec3], sides: [Vec3; 2]) -> f32 {
+    let places: Vec<[f32; 2]> = points.iter().map(|point| sides.map(|side| side.dot(point))).collect();
+    let [(left, right), (near, far)] = [0, 1].map(|axis| {
+        places
+            .iter()
+            .fold((f32::MAX, f32::MIN), |(low, high), place| (low.min(place[axis]), high.max(place[axis])))
+    });
+    let insets_m = places.iter().map(|&[x, y]| (x - left).min(right - x).min(y - near).min(far - y));
+    0.5 * ((right - left) * (far - near)).sqrt() + insets_m.sum::<f32>() / places.len() as f32
 }
 
 struct Span {

@@ -125,6 +125,25 @@ impl<T: Copy + Default + Add<Output = T> + Sub<Output = T> + Mul<f32, Output = T
         }
         blurred
     }
+
+    /// The value at a pixel of the image that is `SCALE` times as large, between the four nearest of this one.
+    #[inline(always)]
+    pub fn interpolated<const SCALE: usize>(&self, x: usize, y: usize) -> T {
+        let (left, right, across) = between::<SCALE>(x, self.width);
+        let (top, bottom, down) = between::<SCALE>(y, self.height);
+        let (upper, lower) = (self.row(top), self.row(bottom));
+        let upper = upper[left] + (upper[right] - upper[left]) * across;
+        let lower = lower[left] + (lower[right] - lower[left]) * across;
+        upper + (lower - upper) * down
+    }
+}
+
+/// The two coarse pixels that a fine one lies between, and the share of the second.
+#[inline(always)]
+fn between<const SCALE: usize>(fine: usize, length: usize) -> (usize, usize, f32) {
+    let half_steps = (2 * fine + 1).saturating_sub(SCALE);
+    let (before, rest) = (half_steps / (2 * SCALE), (half_steps % (2 * SCALE)) as u32);
+    (before.min(length - 1), (before + 1).min(length - 1), rest as f32 / (2 * SCALE) as f32)
 }
 
 impl Mask {

@@ -1,9 +1,12 @@
-//! The depth image, thinned and smoothed.
+//! The frame, thinned, with its depth smoothed.
+
+use std::ops::Range;
 
 use fearless_simd::{Simd, dispatch};
 use fearless_simd_macros::simd;
 
-use crate::frame::{DepthImage, Intrinsics, Vec3};
+use super::colour::opponent;
+use crate::frame::{DepthImage, Intrinsics, Rect, RgbImage, Vec3};
 use crate::simd;
 
 /// Empty cells on every side, so that looking this far from a cell needs no test.
@@ -23,15 +26,18 @@ pub(super) const SAME_SURFACE: f32 = 0.016;
 pub(super) struct Grid {
     pub stride: usize,
     pub pitch: usize,
-    pub nearness: Vec<f32>,
     pub smooth: Vec<f32>,
+    /// A plane for each of the three numbers of [`opponent`]. The border repeats the picture's edge.
+    pub colours: [Vec<f32>; 3],
     /// The ray through each column and each row, at a depth of 1 m.
     pub ray_x: Vec<f32>,
     pub ray_y: Vec<f32>,
+    /// The columns and the rows well inside what the depth camera sees.
+    sight: [Range<usize>; 2],
 }
 
 impl Grid {
-    pub fn new(depth: &DepthImage, intrinsics: &Intrinsics) -> Self {
+    pub fn new(rgb: &RgbImage, depth: &DepthImage, intrinsics: &Intrinsics) -> Self {
         let stride = ((intrinsics.fx * CELL_RAD).round() as usize).max(1);
         let rays = |pixels: usize, centre: f32, focal: f32| -> Vec<f32> {
             let middle = |cell: usize| (cell as f32 - BORDER as f32 + 0.5) * stride as f32 - 0.5;
@@ -43,13 +49,66 @@ impl Grid {
         let mut grid = Self {
             stride,
             pitch,
-            nearness: vec![0.0; pitch * ray_y.len()],
-            smooth: Vec::new(),
+            smooth: vec![0.0; pitch * ray_y.len()],
+            colours: [(); 3].map(|()| vec![0.0; pitch * ray_y.len()]),
             ray_x,
             ray_y,
+            sight: [0..0, 0..0],
         };
         dispatch!(simd::level(), simd => grid.fill(simd, depth, intrinsics.depth_unit_m));
+        dispatch!(simd::level(), simd => grid.paint(simd, rgb));
+        grid.sight = [
+            grid.seen_lines([pitch, grid.ray_y.len()], [1, pitch]),
+            grid.seen_lines([grid.ray_y.len(), pitch], [pitch, 1]),
+        ];
         grid
+    }
+
+    /// Aligning depth to colour leaves blank bands at the sides. `steps` lead from line to line, and along one.
+    fn seen_lines(&self, [lines, length]: [usize; 2], steps: [usize; 2]) -> Range<usize> {
+        let has_depth = |line: usize| {
+            (0..length).filter(|along| self.smooth[line * steps[0] + along * steps[1]] > 0.0).count()
+                > length / 8
+        };
+        let first = (BORDER..lines / 8).find(|&line| has_depth(line)).unwrap_or(BORDER);
+        let last = (BORDER..lines / 8).find(|&line| has_depth(lines - 1 - line)).unwrap_or(BORDER);
+        first + 1..lines - last - 1
+    }
+
+    pub fn is_in_sight(&self, cell: usize) -> bool {
+        let (column, row) = self.place(cell);
+        self.sight[0].contains(&column) && self.sight[1].contains(&row)
+    }
+
+    /// The pixels well inside what the depth camera sees.
+    pub fn sight_px(&self) -> Rect {
+        let [x, y] = self.sight.each_ref().map(|lines| (lines.start - BORDER) * self.stride);
+        let [width, height] = self.sight.each_ref().map(|lines| lines.len() * self.stride);
+        Rect { x, y, width, height }
+    }
+
+    #[simd]
+    fn paint<S: Simd>(&mut self, _: S, rgb: &RgbImage) {
+        let stride = self.stride;
+        let middles = |cell: usize, pixels: usize| {
+            let start = cell.saturating_sub(BORDER) * stride;
+            [(stride - 1) / 2, stride / 2].map(|inset| (start + inset).min(pixels - 1))
+        };
+        let columns: Vec<[usize; 2]> = (0..self.pitch).map(|column| middles(column, rgb.width())).collect();
+        let [reds, greens, blues] = &mut self.colours;
+        for row in 0..self.ray_y.len() {
+            let [upper, lower] = middles(row, rgb.height()).map(|y| rgb.row(y));
+            for (cell, &[left, right]) in (row * self.pitch..).zip(&columns) {
+                let (a, b, c, d) = (upper[left], upper[right], lower[left], lower[right]);
+                let sum =
+                    |at: usize| u16::from(a[at]) + u16::from(b[at]) + u16::from(c[at]) + u16::from(d[at]);
+                (reds[cell], greens[cell], blues[cell]) = (sum(0).into(), sum(1).into(), sum(2).into());
+            }
+        }
+        for ((red, green), blue) in reds.iter_mut().zip(greens).zip(blues) {
+            let colour = opponent([0.25 * *red, 0.25 * *green, 0.25 * *blue]);
+            (*red, *green, *blue) = (colour.x, colour.y, colour.z);
+        }
     }
 
     #[simd]
@@ -69,7 +128,7 @@ impl Grid {
             }
             let corners = corners.each_ref().map(|corner| &corner[..columns]);
             for (column, target) in
-                self.nearness[(row + BORDER) * self.pitch + BORDER..][..columns].iter_mut().enumerate()
+                self.smooth[(row + BORDER) * self.pitch + BORDER..][..columns].iter_mut().enumerate()
             {
                 let readings = corners.map(|corner| corner[column]);
                 let nearest =
@@ -82,14 +141,18 @@ impl Grid {
                 *target = count / (sum * unit_m);
             }
         }
-        self.smooth = self.nearness.clone();
         for step in [1, self.pitch, 1, self.pitch] {
             self.smooth = smoothed(&self.smooth, step);
         }
     }
 
+    #[inline(always)]
+    pub fn colour(&self, cell: usize) -> Vec3 {
+        Vec3::new(self.colours[0][cell], self.colours[1][cell], self.colours[2][cell])
+    }
+
     pub fn len(&self) -> usize {
-        self.nearness.len()
+        self.smooth.len()
     }
 
     /// Whether both grids come from the same kind of camera.
@@ -107,6 +170,17 @@ impl Grid {
     pub fn place(&self, cell: usize) -> (usize, usize) {
         let row = (cell as u32 / self.pitch as u32) as usize;
         (cell - row * self.pitch, row)
+    }
+
+    /// The pixel in the middle of a cell, unless that is of the border.
+    pub fn middle_px(&self, cell: usize) -> Option<(usize, usize)> {
+        let (column, row) = self.place(cell);
+        let middle = |index: usize, cells: usize| {
+            (BORDER..cells - BORDER)
+                .contains(&index)
+                .then(|| (index - BORDER) * self.stride + self.stride / 2)
+        };
+        middle(column, self.pitch).zip(middle(row, self.ray_y.len()))
     }
 
     /// The cell in which a point is seen, if it is in view.

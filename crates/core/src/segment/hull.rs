@@ -7,7 +7,11 @@ pub(super) type Spot = nalgebra::Vector2<f32>;
 
 /// A convex polygon, anticlockwise.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Hull(Vec<Spot>);
+pub(super) struct Hull {
+    corners: Vec<Spot>,
+    /// For each side: the x and the y of its outward normal, and how far it lies along that.
+    sides: [[f32; Self::SIDES]; 3],
+}
 
 impl Hull {
     /// Directions in which the outermost spot is taken. The polygon of a circle is within 1% of it.
@@ -21,7 +25,13 @@ impl Hull {
         };
         let mut corners: Vec<Spot> = (0..Self::SIDES).filter_map(outermost).collect();
         corners.dedup();
-        Self(corners)
+        let mut sides = [[0.0; Self::SIDES], [0.0; Self::SIDES], [-1e3; Self::SIDES]];
+        let edges = corners.iter().zip(corners.iter().cycle().skip(1)).filter(|(from, to)| from != to);
+        for (side, (from, to)) in (0..Self::SIDES).zip(edges.cycle()) {
+            let outward = Spot::new(to.y - from.y, from.x - to.x).normalize();
+            [sides[0][side], sides[1][side], sides[2][side]] = [outward.x, outward.y, outward.dot(from)];
+        }
+        Self { corners, sides }
     }
 
     fn direction(side: usize) -> Spot {
@@ -29,32 +39,25 @@ impl Hull {
         Spot::new(cos, sin)
     }
 
-    fn edges(&self) -> impl Iterator<Item = (&Spot, &Spot)> {
-        self.0.iter().zip(self.0.iter().cycle().skip(1)).filter(|(from, to)| from != to)
-    }
-
     /// The greatest distance across.
     pub fn length_m(&self) -> f32 {
-        self.0
+        self.corners
             .iter()
-            .flat_map(|a| self.0.iter().map(move |b| (a - b).norm_squared()))
+            .flat_map(|a| self.corners.iter().map(move |b| (a - b).norm_squared()))
             .fold(0.0, f32::max)
             .sqrt()
     }
 
-    /// The least distance across.
-    pub fn width_m(&self) -> f32 {
-        let across = |(from, to): (&Spot, &Spot)| {
-            self.0.iter().map(|corner| (to - from).perp(&(corner - from))).fold(0.0, f32::max)
-                / (to - from).norm()
-        };
-        self.edges().map(across).reduce(f32::min).unwrap_or(0.0)
-    }
-
     /// About how far `spot` is outside; negative inside.
+    #[inline(always)]
     pub fn distance_m(&self, spot: &Spot) -> f32 {
-        let beyond = |(from, to): (&Spot, &Spot)| (spot - from).perp(&(to - from)) / (to - from).norm();
-        self.edges().map(beyond).reduce(f32::max).unwrap_or(f32::MAX)
+        let [x, y, reach] = &self.sides;
+        let beyond: [f32; Self::SIDES] =
+            std::array::from_fn(|side| x[side] * spot.x + y[side] * spot.y - reach[side]);
+        let larger = |a: f32, b: f32| if a > b { a } else { b };
+        let thirds: [f32; 8] =
+            std::array::from_fn(|side| larger(larger(beyond[side], beyond[side + 8]), beyond[side + 16]));
+        thirds.into_iter().fold(f32::MIN, larger)
     }
 
     /// The share of a circle's rim that the polygon comes close to.
@@ -67,9 +70,9 @@ impl Hull {
 
     /// The centre and radius of the circle that fits the corners best.
     pub fn circle(&self) -> Option<(Spot, f32)> {
-        let mean = self.0.iter().sum::<Spot>() / self.0.len() as f32;
+        let mean = self.corners.iter().sum::<Spot>() / self.corners.len() as f32;
         let (mut normal, mut target) = (Matrix3::zeros(), Vector3::zeros());
-        for corner in self.0.iter().map(|corner| corner - mean) {
+        for corner in self.corners.iter().map(|corner| corner - mean) {
             let row = (2.0 * corner).push(1.0);
             normal += row * row.transpose();
             target += row * corner.norm_squared();

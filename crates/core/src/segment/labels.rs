@@ -1,143 +1,136 @@
-//! From objects on the grid to labels on the frame's own pixels.
+//! From things on the grid to labels on the frame's own pixels.
 
 use super::Segment;
-use super::assemble::Object;
+use super::colour::{distance, opponent};
+use super::foreground::Evidence;
 use super::grid::{BORDER, Grid, SAME_SURFACE};
-use super::stage::Stage;
-use crate::frame::{DepthImage, Frame, Image, LabelImage, Rect};
+use super::things::Thing;
+use crate::frame::{Frame, Image, LabelImage, Mask, Rect};
 
-pub(super) fn draw(
-    frame: &Frame,
-    grid: &Grid,
-    stage: &Stage,
-    objects: &[Object],
-) -> (LabelImage, Vec<Segment>) {
+/// How many cells wide the band without depth is that a camera leaves along an outline.
+const FRINGE_CELLS: usize = 3;
+
+pub(super) fn draw(frame: &Frame, evidence: &Evidence, things: &[Thing]) -> (LabelImage, Vec<Segment>) {
+    let grid = &evidence.grid;
     let mut owners = vec![0u16; grid.len()];
-    for (label, object) in (1..=u16::MAX).zip(objects) {
-        object.cells.iter().for_each(|&cell| owners[cell] = label);
+    for (label, thing) in (1..=u16::MAX).zip(things) {
+        thing.cells.iter().for_each(|&cell| owners[cell] = label);
     }
-    let mut canvas = Canvas {
-        labels: Image::filled(frame.depth().width(), frame.depth().height(), 0),
-        boxes: vec![None; objects.len()],
-        grid,
-    };
-    let mut is_drawn = vec![false; grid.len()];
-    for &cell in objects.iter().flat_map(|object| &object.cells) {
-        let around = grid.around(cell);
-        if around.iter().all(|&other| owners[other] == owners[cell]) {
-            canvas.paint(cell, |_, _| owners[cell]);
-            continue;
+    for (label, thing) in (1..=u16::MAX).zip(things) {
+        fill_holes(&mut owners, label, thing, evidence);
+        if thing.is_measured {
+            trim_fringe(&mut owners, label, thing, grid);
         }
-        for edge in around.into_iter().chain([cell]) {
-            if !std::mem::replace(&mut is_drawn[edge], true) && grid.smooth[edge] > 0.0 {
-                canvas.paint(edge, |x, y| label_on_edge(frame, grid, stage, &owners, edge, (x, y)));
+    }
+    let mut labels = Image::filled(frame.depth().width(), frame.depth().height(), 0);
+    let mut boxes: Vec<Option<Rect>> = vec![None; things.len()];
+    for row in BORDER..grid.ray_y.len() - BORDER {
+        for column in BORDER..grid.pitch - BORDER {
+            let cell = row * grid.pitch + column;
+            let is_on_outline =
+                grid.around(cell).into_iter().fold(false, |any, other| any | (owners[other] != owners[cell]));
+            if !is_on_outline && owners[cell] == 0 {
+                continue;
+            }
+            let [x, y] = [column, row].map(|index| (index - BORDER) * grid.stride);
+            let square = Rect { x, y, width: grid.stride, height: grid.stride };
+            if !is_on_outline {
+                square.rows().for_each(|y| labels.row_mut(y)[square.columns()].fill(owners[cell]));
+                grow(&mut boxes[usize::from(owners[cell]) - 1], square);
+                continue;
+            }
+            for (x, y) in square.pixels() {
+                let label = label_on_outline(frame, evidence, (&owners, things), cell, (x, y));
+                if label != 0 {
+                    labels[(x, y)] = label;
+                    grow(&mut boxes[usize::from(label) - 1], Rect { x, y, width: 1, height: 1 });
+                }
             }
         }
     }
-    let Canvas { mut labels, boxes, .. } = canvas;
-    for (label, bbox_px) in (1..=u16::MAX).zip(&boxes) {
-        bbox_px.inspect(|&bbox_px| fill_holes(&mut labels, frame.depth(), label, bbox_px));
-    }
-    let sight = field_of_view(frame, grid);
-    let segments = (1..=u16::MAX).zip(objects).zip(boxes).filter_map(|((label, object), bbox_px)| {
-        let bbox_px = bbox_px?;
-        let cut_off = bbox_px.overlap(&sight) < bbox_px.area();
-        Some(Segment { label, bbox_px, bounds: object.bounds, on_platter: object.on_platter, cut_off })
+    let sight = grid.sight_px();
+    let segments = (1..=u16::MAX).zip(things).zip(boxes).filter_map(|((label, thing), bbox_px)| {
+        let (bbox_px, &Thing { bounds, on_platter, is_flat, .. }) = (bbox_px?, thing);
+        Some(Segment {
+            label,
+            bbox_px,
+            bounds,
+            on_platter,
+            is_flat,
+            cut_off: bbox_px.overlap(&sight) < bbox_px.area(),
+        })
     });
     (labels, segments.collect())
 }
 
-struct Canvas<'a> {
-    labels: LabelImage,
-    boxes: Vec<Option<Rect>>,
-    grid: &'a Grid,
+#[inline(always)]
+fn grow(bbox: &mut Option<Rect>, by: Rect) {
+    *bbox = Some(bbox.map_or(by, |bbox| bbox.union(by)));
 }
 
-impl Canvas<'_> {
-    #[inline(always)]
-    fn paint(&mut self, cell: usize, label_at: impl Fn(usize, usize) -> u16) {
-        let (stride, (column, row)) = (self.grid.stride, self.grid.place(cell));
-        for y in (row - BORDER) * stride..(row - BORDER + 1) * stride {
-            for x in (column - BORDER) * stride..(column - BORDER + 1) * stride {
-                let label = label_at(x, y);
-                if label != 0 {
-                    self.labels[(x, y)] = label;
-                    let (pixel, bbox) =
-                        (Rect { x, y, width: 1, height: 1 }, &mut self.boxes[usize::from(label) - 1]);
-                    *bbox = Some(bbox.map_or(pixel, |bbox| bbox.union(pixel)));
-                }
-            }
+/// What a thing encloses is part of it, unless the table is seen there.
+fn fill_holes(owners: &mut [u16], label: u16, thing: &Thing, Evidence { grid, table, cues }: &Evidence) {
+    let span = thing.span.grown(1, [grid.pitch, grid.ray_y.len()]);
+    let cell = |(x, y): (usize, usize)| (span.y + y) * grid.pitch + span.x + x;
+    let corner = Mask::from_fn(span.width, span.height, |x, y| x + y == 0);
+    let outside = corner.flooded(|_, next| owners[cell(next)] != label);
+    for at in (Rect { x: 0, y: 0, ..span }).pixels().filter(|&at| !outside[at]).map(cell) {
+        let hides_table =
+            || grid.smooth[at] == 0.0 || cues.heights_m[at] > table.clearance_m(grid.smooth[at].recip());
+        if owners[at] == 0 && hides_table() {
+            owners[at] = label;
         }
     }
 }
 
-/// A pixel of a cell on an outline goes with the object whose depth is nearest its own.
-fn label_on_edge(
+/// Along the outline of a thing that gives depth, what has none is as likely to be the projector's shadow.
+fn trim_fringe(owners: &mut [u16], label: u16, thing: &Thing, grid: &Grid) {
+    let mut unmeasured: Vec<usize> =
+        thing.cells.iter().copied().filter(|&cell| grid.smooth[cell] == 0.0).collect();
+    for _ in 0..FRINGE_CELLS {
+        let is_outermost =
+            |cell: &mut usize| grid.around(*cell).into_iter().any(|other| owners[other] != label);
+        let outermost: Vec<usize> = unmeasured.extract_if(.., is_outermost).collect();
+        outermost.into_iter().for_each(|cell| owners[cell] = 0);
+    }
+}
+
+/// A raised pixel goes with the thing whose depth is nearest its own. Any other goes with the cell, its own or a
+/// neighbour, whose colour is most like its own.
+#[inline(always)]
+fn label_on_outline(
     frame: &Frame,
-    grid: &Grid,
-    stage: &Stage,
-    owners: &[u16],
+    Evidence { grid, table, cues }: &Evidence,
+    (owners, things): (&[u16], &[Thing]),
     cell: usize,
-    (x, y): (usize, usize),
+    at: (usize, usize),
 ) -> u16 {
-    let z_m = f32::from(frame.depth()[(x, y)]) * frame.intrinsics().depth_unit_m;
-    if z_m == 0.0 {
-        return 0;
-    }
-    let mismatch = |cell: usize| (grid.smooth[cell] * z_m - 1.0).abs();
-    if stage.height_m(&frame.intrinsics().backproject(x as f32, y as f32, z_m)) < stage.clearance_m(z_m) {
-        return 0;
-    }
-    if owners[cell] != 0 && mismatch(cell) < SAME_SURFACE {
-        return owners[cell];
-    }
-    let candidates = grid
-        .around(cell)
-        .into_iter()
-        .filter(|&other| owners[other] != 0 && mismatch(other) < 2.0 * SAME_SURFACE);
-    candidates.min_by(|&a, &b| mismatch(a).total_cmp(&mismatch(b))).map_or(0, |other| owners[other])
-}
-
-/// Dark and shiny patches give no depth. Those that an object flanks on both sides are part of it.
-fn fill_holes(labels: &mut LabelImage, depth: &DepthImage, label: u16, bbox_px: Rect) {
-    let width = labels.width();
-    let rows = bbox_px.rows().map(|y| (y * width + bbox_px.x, 1, bbox_px.width, bbox_px.width));
-    // The projector's shadow lies beside an object, so a long gap in a column may be that.
-    let columns =
-        bbox_px.columns().map(|x| (bbox_px.y * width + x, width, bbox_px.height, bbox_px.height / 6));
-    let (labels, depth) = (labels.pixels_mut(), depth.pixels());
-    for (first, step, length, longest_gap) in rows.chain(columns) {
-        let mut flank = None;
-        for pixel in (0..length).map(|index| first + index * step) {
-            if labels[pixel] == label {
-                if let Some(flank) =
-                    flank.filter(|flank| (2 * step..=longest_gap * step).contains(&(pixel - flank)))
-                {
-                    (flank..pixel).step_by(step).for_each(|hole| labels[hole] = label);
-                }
-                flank = Some(pixel);
-            } else if depth[pixel] != 0 || labels[pixel] != 0 {
-                flank = None;
-            }
+    /// A neighbour's colour has to be nearer than the own cell's by this much.
+    const HANDICAP: f32 = 0.03;
+    let [left, right, above, below] = grid.around(cell);
+    let (cells, point) = ([cell, left, right, above, below], frame.point(at));
+    if let Some(point) =
+        point.filter(|point| table.height_m(point) - cues.warps_m[cell] > table.clearance_m(point.z))
+    {
+        // A neighbour that is barely raised has a noisy table beside it, and no edge in depth.
+        let raised = cells
+            .into_iter()
+            .filter(|&other| owners[other] != 0 && cues.heights_m[other] > table.clearance_m(point.z));
+        let nearest = least(raised, |other| (grid.smooth[other] * point.z - 1.0).abs());
+        if let Some((_, other)) = nearest.filter(|&(mismatch, _)| mismatch < 2.0 * SAME_SURFACE) {
+            return owners[other];
         }
     }
+    let colour = opponent(frame.rgb()[at].map(f32::from));
+    let unlikeness =
+        |other: usize| distance(&colour, &grid.colour(other)) + if other == cell { 0.0 } else { HANDICAP };
+    let label = least(cells.into_iter(), unlikeness).map_or(0, |(_, other)| owners[other]);
+    let is_fringe = label != 0 && point.is_none() && things[usize::from(label) - 1].is_measured;
+    if is_fringe { 0 } else { label }
 }
 
-/// The pixels well inside what the camera sees. Aligning depth to colour leaves blank bands at the sides.
-fn field_of_view(frame: &Frame, grid: &Grid) -> Rect {
-    let inner = |axis: usize| {
-        let (lines, across) =
-            if axis == 0 { (grid.pitch, grid.ray_y.len()) } else { (grid.ray_y.len(), grid.pitch) };
-        let cell =
-            |line: usize, at: usize| if axis == 0 { at * grid.pitch + line } else { line * grid.pitch + at };
-        let has_depth =
-            |line: usize| (0..across).filter(|&at| grid.smooth[cell(line, at)] > 0.0).count() > across / 8;
-        let band = lines / 8;
-        let first = (BORDER..band).find(|&line| has_depth(line)).unwrap_or(BORDER);
-        let last = (BORDER..band).find(|&line| has_depth(lines - 1 - line)).unwrap_or(BORDER);
-        let start = (first - BORDER + 1) * grid.stride;
-        (start, frame.depth().size()[axis].saturating_sub(start + (last - BORDER + 1) * grid.stride))
-    };
-    let ((x, width), (y, height)) = (inner(0), inner(1));
-    Rect { x, y, width, height }
+/// The least cost of some cells, and the first cell that has it.
+#[inline(always)]
+fn least(cells: impl Iterator<Item = usize>, cost: impl Fn(usize) -> f32) -> Option<(f32, usize)> {
+    cells.map(|cell| (cost(cell), cell)).reduce(|best, next| if next.0 < best.0 { next } else { best })
 }

@@ -1,35 +1,47 @@
-//! Finds the surface that things stand on, and the objects on it.
+//! Finds the surface that things stand on, and the things on it.
 //!
-//! All work is on the image grid: `grid` thins the depth image, `planes` and `stage` find the table, the
-//! platter and the walls, `relief` keeps what stands out, `regions` splits that at steps and concave creases,
-//! `assemble` joins the pieces that cannot stand alone and parts `twins`, and `labels` goes back to the frame's pixels.
+//! All work is on the `grid`, a thinned frame. `planes`, `choice` and `table` find the table, and `bare` how it would
+//! look if it were empty. `cues` says how each cell differs from that, and `foreground` which belong to things.
+//! `pieces` cuts those small, `joining` puts them together again, and `things` drops the scraps. The last three
+//! decisions are each a small `network`'s. `labels` goes back to the frame's pixels.
 
-mod assemble;
 mod background;
+mod bare;
+mod border;
+mod choice;
+mod colour;
+mod cues;
+mod fit;
+mod foreground;
 mod grid;
 mod hull;
+mod joining;
 mod labels;
-mod occlusion;
+mod moments;
+mod network;
 mod outline;
+mod pieces;
 mod planes;
-mod regions;
-mod relief;
-mod shape;
-mod stage;
-mod twins;
+mod region;
+mod table;
+mod things;
 
 use std::sync::Arc;
 
 use serde::Deserialize;
 
 pub use background::Background;
+pub use fit::LITTER;
+pub use network::Networks;
 pub use outline::Outline;
-pub use stage::LARGEST_OBJECT_M;
+pub use table::LARGEST_OBJECT_M;
 
 use crate::frame::{Frame, Image, LabelImage, OrientedBox, Plane, Rect, Vec3, View};
+use background::Remembered;
+use cues::Cues;
+use foreground::Evidence;
 use grid::Grid;
-use relief::Relief;
-use stage::Stage;
+use table::Table;
 
 /// The `[segment]` table of the config.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -52,6 +64,13 @@ pub struct Workspace {
 impl Workspace {
     fn contains(&self, point: &Vec3) -> bool {
         (0..3).all(|axis| (self.min_m[axis]..=self.max_m[axis]).contains(&point[axis]))
+    }
+
+    /// A box that is drawn round the things may leave out the surface just under them.
+    fn is_near(&self, point: &Vec3) -> bool {
+        const MARGIN_M: f32 = 0.1;
+        Self { min_m: self.min_m.map(|low| low - MARGIN_M), max_m: self.max_m.map(|high| high + MARGIN_M) }
+            .contains(point)
     }
 }
 
@@ -86,6 +105,8 @@ pub struct Segment {
     pub bounds: OrientedBox,
     /// Most of it is over the platter.
     pub on_platter: bool,
+    /// It has no height to speak of, so it may be a mark on what it lies on.
+    pub is_flat: bool,
     /// It runs into the edge of what the camera sees.
     pub cut_off: bool,
 }
@@ -104,10 +125,23 @@ pub struct Segmentation {
 impl Segmentation {
     /// The view of each segment, in order. `frame` is the one that was segmented.
     pub fn views(&self, frame: &Frame) -> Vec<View> {
-        let cut = |segment: &Segment| {
-            frame.cut(&self.labels, segment.label, segment.bbox_px).expect("a segment has pixels")
-        };
-        self.segments.iter().map(cut).collect()
+        self.segments.iter().map(|segment| self.view(frame, segment)).collect()
+    }
+
+    /// Where nothing in a segment's box has depth, what is around it gets the depth of its place on the table.
+    pub fn view(&self, frame: &Frame, segment: &Segment) -> View {
+        let view = frame.cut(&self.labels, segment.label, segment.bbox_px).expect("a segment has pixels");
+        if view.depth().pixels().iter().any(|&depth| depth != 0) {
+            return view;
+        }
+        let (steps, mask) =
+            ((segment.bounds.centre_m.z / frame.intrinsics().depth_unit_m) as u16, view.mask());
+        let mut depth = mask.map(|&is_thing| if is_thing { 0 } else { steps });
+        // A phone may fill its box.
+        depth[(0, 0)] = steps;
+        let corner = [segment.bbox_px.x, segment.bbox_px.y];
+        View::new(view.rgb().clone(), depth, mask.clone(), corner, *frame.intrinsics())
+            .expect("it was a view before")
     }
 }
 
@@ -115,7 +149,9 @@ impl Segmentation {
 #[derive(Clone, Default)]
 pub struct Segmenter {
     settings: Settings,
-    background: Option<Arc<Grid>>,
+    background: Option<Arc<Remembered>>,
+    /// `None` for those that are built in.
+    networks: Option<Arc<Networks>>,
     outline: Option<Outline>,
     surface: Option<Surface>,
 }
@@ -126,10 +162,14 @@ impl Segmenter {
         Self { settings, ..Self::default() }
     }
 
+    /// With other networks than those that are built in, to try a new fit.
+    pub fn with_networks(self, networks: Arc<Networks>) -> Self {
+        Self { networks: Some(networks), ..self }
+    }
+
     /// A background applies only to frames of the camera that it was taken with. Returns whether it is a new one.
     pub fn set_background(&mut self, background: Option<&Background>) -> bool {
-        let grid =
-            background.map(|background| Arc::new(Grid::new(&background.depth, &background.intrinsics)));
+        let grid = background.map(|background| Arc::new(Remembered::new(background)));
         std::mem::replace(&mut self.background, grid) != self.background
     }
 
@@ -155,10 +195,7 @@ impl Segmenter {
 
     /// Finds the objects that stand on the table or the platter.
     pub fn segment(&mut self, frame: &Frame) -> Segmentation {
-        let grid = Grid::new(frame.depth(), frame.intrinsics());
-        let stage = Stage::find(&grid, self.surface.as_ref());
-        self.surface = stage.as_ref().map(|stage| stage.surface);
-        let Some(stage) = stage else {
+        let Some(evidence) = self.evidence(frame) else {
             let [width, height] = frame.depth().size();
             return Segmentation {
                 surface: None,
@@ -166,22 +203,31 @@ impl Segmenter {
                 segments: Vec::new(),
             };
         };
-        let background = self.background.as_deref().filter(|background| background.matches(&grid));
-        let relief = Relief::new(&grid, &stage, background);
-        let mut objects = assemble::objects(
-            regions::split(&grid, &relief, &stage.surface.table.normal),
-            &relief,
-            &grid,
-            &stage,
-        );
+        let mut things = things::find(&evidence, &self.networks.clone().unwrap_or_else(Networks::shipped));
         if let Some(workspace) = &self.settings.workspace {
-            objects.retain(|object| workspace.contains(&object.bounds.centre_m));
+            things.retain(|thing| workspace.contains(&thing.bounds.centre_m));
         }
         if let Some(outline) = self.outline_for(frame) {
-            let foot_m = |centre_m: Vec3| centre_m - stage.surface.table.normal * stage.height_m(&centre_m);
-            objects.retain(|object| outline.contains(&foot_m(object.bounds.centre_m)));
+            things.retain(|thing| {
+                outline.contains(&evidence.table.plane(thing.on_platter).foot_m(&thing.bounds.centre_m))
+            });
         }
-        let (labels, segments) = labels::draw(frame, &grid, &stage, &objects);
+        let (labels, segments) = labels::draw(frame, &evidence, &things);
         Segmentation { surface: self.surface, labels, segments }
+    }
+
+    /// Finds the surface, remembers it, and measures every cell against it.
+    fn evidence(&mut self, frame: &Frame) -> Option<Evidence> {
+        let (grid, before) = (Grid::new(frame.rgb(), frame.depth(), frame.intrinsics()), self.surface.take());
+        let outline = self.outline_for(frame);
+        let is_in_workspace = |point: &Vec3| {
+            self.settings.workspace.is_none_or(|workspace| workspace.is_near(point))
+                && outline.is_none_or(|outline| outline.contains(point))
+        };
+        let table = Table::find(&grid, before.as_ref(), is_in_workspace)?;
+        let background = self.background.as_deref().filter(|background| background.grid.matches(&grid));
+        let cues = Cues::new(&grid, &table, background)?;
+        self.surface = Some(table.surface);
+        Some(Evidence { grid, table, cues })
     }
 }

@@ -10,23 +10,29 @@ const SPACING: usize = 4;
 const MOST_PLANES: usize = 8;
 const TRIALS: usize = 32;
 /// A trial is judged on this many samples.
-const JURY: usize = 256;
+const TRIAL_SAMPLES: usize = 256;
 /// A plane covers at least this share of the samples.
 const LEAST_SHARE: f32 = 0.008;
+/// What a sample outside the workspace counts for.
+const OUTSIDE_WEIGHT: f32 = 0.001;
+/// Neighbouring samples hang together unless their depths differ by more than this share.
+const GREATEST_STEP: f32 = 0.07;
 /// Farther off, a depth camera is too coarse to show an object.
 pub(super) const RANGE_M: f32 = 3.0;
 
 #[derive(Clone, Copy)]
 pub(super) struct Sample {
     pub point: Vec3,
-    normal: Vec3,
+    pub normal: Vec3,
     /// Column and row among the samples.
     place: [usize; 2],
+    /// How much it counts: most in the middle of the picture, and next to nothing outside the workspace.
+    weight: f32,
 }
 
 impl Sample {
     #[inline(always)]
-    fn lies_on(&self, plane: &Plane) -> bool {
+    pub fn lies_on(&self, plane: &Plane) -> bool {
         (plane.height_m(&self.point).abs() < tolerance_m(self.point.z))
             & (plane.normal.dot(&self.normal) > 0.9)
     }
@@ -42,6 +48,13 @@ pub(super) fn tolerance_m(z_m: f32) -> f32 {
 pub(super) struct Patch {
     pub plane: Plane,
     pub samples: Vec<Sample>,
+    /// The groups of them that hang together, largest first.
+    pub islands: Vec<Vec<Sample>>,
+}
+
+/// The samples of the larger of some islands. Slices of other things lie in a table's plane too, but they are small.
+pub(super) fn solid(islands: &[Vec<Sample>]) -> impl Iterator<Item = &Sample> {
+    islands.iter().filter(|island| 12 * island.len() >= islands[0].len()).flatten()
 }
 
 /// An even sample of a frame's surfaces.
@@ -51,7 +64,7 @@ pub(super) struct Survey {
 }
 
 impl Survey {
-    pub fn of(grid: &Grid) -> Self {
+    pub fn of(grid: &Grid, is_in_workspace: impl Fn(&Vec3) -> bool) -> Self {
         let size = [grid.ray_x.len(), grid.ray_y.len()].map(|cells| (cells - 2 * BORDER) / SPACING);
         let mut samples = Vec::with_capacity(size[0] * size[1]);
         for place in (0..size[1]).flat_map(|row| (0..size[0]).map(move |column| [column, row])) {
@@ -60,7 +73,11 @@ impl Survey {
             if grid.smooth[cell] > RANGE_M.recip()
                 && let Some(normal) = grid.normal(cell, 3)
             {
-                samples.push(Sample { point: grid.point(cell), normal, place });
+                let off_centre =
+                    |axis: usize| (2.0 * (place[axis] as f32 + 0.5) / size[axis] as f32 - 1.0).abs();
+                let (point, centrality) = (grid.point(cell), (1.1 - off_centre(0)) * (1.2 - off_centre(1)));
+                let weight = if is_in_workspace(&point) { centrality } else { OUTSIDE_WEIGHT * centrality };
+                samples.push(Sample { point, normal, place, weight });
             }
         }
         Self { samples, size }
@@ -79,8 +96,8 @@ impl Survey {
             let plane = guess.and_then(|guess| refined(&free, refined(&free, guess)?));
             match plane.filter(|plane| free.iter().filter(|sample| sample.lies_on(plane)).count() >= least) {
                 Some(plane) => {
-                    let samples = free.extract_if(.., |sample| sample.lies_on(&plane)).collect();
-                    patches.push(Patch { plane, samples });
+                    let samples: Vec<Sample> = free.extract_if(.., |sample| sample.lies_on(&plane)).collect();
+                    patches.push(Patch { plane, islands: self.islands(&samples), samples });
                 }
                 None if is_hint => {}
                 None => break,
@@ -89,21 +106,23 @@ impl Survey {
         patches
     }
 
-    /// The groups of a patch's samples that hang together in the image, largest first.
-    pub fn islands(&self, patch: &Patch) -> Vec<Vec<Sample>> {
+    /// The groups of some samples that hang together, largest first.
+    pub fn islands(&self, samples: &[Sample]) -> Vec<Vec<Sample>> {
         let pitch = self.size[0] + 2;
         let index = |sample: &Sample| (sample.place[1] + 1) * pitch + sample.place[0] + 1;
         let mut unvisited = vec![None; pitch * (self.size[1] + 2)];
-        patch.samples.iter().for_each(|sample| unvisited[index(sample)] = Some(sample));
+        samples.iter().for_each(|sample| unvisited[index(sample)] = Some(sample));
         let mut islands = Vec::new();
-        for start in &patch.samples {
+        for start in samples {
             let mut island: Vec<Sample> = unvisited[index(start)].take().into_iter().copied().collect();
             let mut next = 0;
-            while let Some(at) = island.get(next).map(index) {
+            while let Some(&sample) = island.get(next) {
+                let (at, z_m) = (index(&sample), sample.point.z);
+                let is_near = |other: &mut &Sample| (other.point.z - z_m).abs() < GREATEST_STEP * z_m;
                 island.extend(
                     [at - 1, at + 1, at - pitch, at + pitch]
                         .into_iter()
-                        .filter_map(|other| unvisited[other].take()),
+                        .filter_map(|other| unvisited[other].take_if(is_near)),
                 );
                 next += 1;
             }
@@ -127,27 +146,26 @@ impl Survey {
             .count()
     }
 
-    /// The samples' share of the frame, where the middle counts far more than the corners.
-    pub fn prominence(&self, samples: &[Sample]) -> f32 {
-        let centrality = |sample: &Sample| {
-            let off_centre =
-                |axis: usize| 2.0 * (sample.place[axis] as f32 + 0.5) / self.size[axis] as f32 - 1.0;
-            (1.1 - off_centre(0).abs()) * (1.2 - off_centre(1).abs())
-        };
-        samples.iter().map(centrality).sum::<f32>() / (self.size[0] * self.size[1]) as f32
+    /// The samples' share of the frame, by their weights.
+    pub fn prominence<'a>(&self, samples: impl IntoIterator<Item = &'a Sample>) -> f32 {
+        samples.into_iter().map(|sample| sample.weight).sum::<f32>() / (self.size[0] * self.size[1]) as f32
     }
 }
 
 /// Each trial is the plane that touches the surface at one sample.
 fn best_trial(samples: &[Sample], rng: &mut Rng) -> Option<Plane> {
     let mut draw = || samples[rng.usize(..samples.len())];
-    let jury: Vec<Sample> = (0..JURY).map(|_| draw()).collect();
+    let panel: Vec<Sample> = (0..TRIAL_SAMPLES).map(|_| draw()).collect();
     let trials = (0..TRIALS).map(|_| draw()).map(|sample| Plane::through(&sample.point, &sample.normal));
-    let support = |plane: &Plane| jury.iter().filter(|sample| sample.lies_on(plane)).count();
+    let support = |plane: &Plane| panel.iter().filter(|sample| sample.lies_on(plane)).count();
     let mut trials: Vec<(usize, Plane)> = trials.map(|plane| (support(&plane), plane)).collect();
     trials.sort_by_key(|&(support, _)| std::cmp::Reverse(support));
     // One sample's normal is a few degrees off, so the leaders are fitted before they are compared.
-    trials.iter().take(4).filter_map(|&(_, plane)| refined(&jury, refined(&jury, plane)?)).max_by_key(support)
+    trials
+        .iter()
+        .take(4)
+        .filter_map(|&(_, plane)| refined(&panel, refined(&panel, plane)?))
+        .max_by_key(support)
 }
 
 fn refined(samples: &[Sample], plane: Plane) -> Option<Plane> {

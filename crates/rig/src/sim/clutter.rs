@@ -10,16 +10,14 @@ use whatsit_core::mesh::Mesh;
 
 use super::noise::Draw;
 use super::things::{self, Carries, Thing};
-use super::{Faults, Lighting, Paint, Part, Pattern, Scene, Shot, Solid, catalogue};
+use super::{Faults, Finish, Lighting, Paint, Part, Pattern, Scene, Shot, Solid, catalogue};
 
 /// A scene, and the light and the camera that go with it.
 pub struct Clutter {
     /// Its table's top is the plane z = 0.
     pub scene: Scene,
-    /// For [`Scene::shoot_under`].
-    pub lighting: Lighting,
-    /// Likewise.
-    pub faults: Faults,
+    /// For [`Scene::shoot_under`]. `None` for the plain light and camera of [`Scene::shoot`].
+    pub conditions: Option<(Lighting, Faults)>,
     seed: u64,
 }
 
@@ -27,8 +25,10 @@ impl Clutter {
     /// The same seed and scans give the same scene. Some of its things are `scans`, which are in metres with z up.
     pub fn random(seed: u64, scans: &[Arc<Mesh>]) -> Self {
         let rng = &mut Rng::with_seed(seed).fork();
-        let distance_m = rng.between(0.6, 1.25);
-        let elevation_deg = if rng.chance(0.12) { rng.between(70.0, 90.0) } else { rng.between(22.0, 62.0) };
+        let is_bin = rng.chance(0.06);
+        let distance_m = if is_bin { rng.between(0.45, 0.8) } else { rng.between(0.6, 1.3) };
+        let is_from_above = is_bin || rng.chance(0.08);
+        let elevation_deg = if is_from_above { rng.between(70.0, 90.0) } else { rng.between(22.0, 62.0) };
         let roll_deg = if rng.chance(0.1) { rng.within(180.0) } else { rng.within(6.0) };
         let half_table_m = [rng.between(0.45, 1.0) * distance_m, rng.between(0.35, 0.85) * distance_m];
         let mut scene = room(rng, half_table_m)
@@ -36,32 +36,49 @@ impl Clutter {
             .seen_from(distance_m, elevation_deg, rng.within(30.0))
             .rolled(roll_deg);
 
-        let reach_m = half_table_m.map(|half_m| (half_m - 0.04).min(0.5 * distance_m));
-        let is_groceries = rng.chance(0.3);
+        let mut reach_m = half_table_m.map(|half_m| (half_m - 0.04).min(0.5 * distance_m));
+        if is_bin {
+            reach_m = [0.27 * distance_m, 0.17 * distance_m];
+            scene = scene.with_litter(bin(rng, reach_m));
+        }
+        let is_groceries = rng.chance(0.33);
         let crowding = if is_groceries { 0.9 } else { rng.between(0.0, 0.7) };
         let mut heap = Heap { reach_m, crowding, resting: Vec::new() };
-        if rng.chance(0.1) {
+        if !is_bin && rng.chance(0.1) {
             scene = scene.with_platter();
             heap.add_platter(things::random(rng, scans), rng);
         }
         for _ in 0..rng.usize(5..(12.0 + 12.0 * distance_m) as usize) {
-            let twin = heap.resting.last().filter(|_| rng.chance(0.1)).map(|last| last.thing.clone());
-            let thing = twin.unwrap_or_else(|| {
-                if is_groceries { things::grocery(rng) } else { things::random(rng, scans) }
-            });
-            heap.add(thing, rng);
+            heap.add_any(
+                if is_bin {
+                    things::titbit(rng)
+                } else if is_groceries {
+                    things::grocery(rng)
+                } else {
+                    things::random(rng, scans)
+                },
+                rng,
+            );
         }
-        for resting in heap.resting.iter().filter(|resting| !resting.is_furniture) {
+        // Parts of one kind of plastic have only their shapes to tell them apart.
+        let one_paint = rng.chance(0.07).then(|| Paint::plain(things::colour(rng)));
+        for resting in heap.resting.iter_mut().filter(|resting| !resting.is_furniture) {
+            for part in &mut resting.thing.model.parts {
+                part.paint = one_paint.unwrap_or(part.paint);
+            }
             scene = scene.with_posed(&resting.thing.model, resting.pose);
         }
-        scene = distractions(rng, reach_m).into_iter().fold(scene, Scene::with_furniture);
-        let faults = if rng.chance(0.65) { Faults::kinect(rng) } else { Faults::realsense(rng) };
-        Self { scene, lighting: Lighting::random(rng), faults, seed }
+        scene = litter(rng, reach_m).into_iter().fold(scene, Scene::with_litter);
+        let faults = if !is_bin && rng.chance(0.68) { Faults::kinect(rng) } else { Faults::realsense(rng) };
+        Self { scene, conditions: rng.chance(0.88).then(|| (Lighting::random(rng), faults)), seed }
     }
 
     /// Its frame, and which thing each pixel shows.
     pub fn shoot(&self) -> Shot {
-        self.scene.shoot_under(&self.lighting, &self.faults, self.seed)
+        match &self.conditions {
+            Some((lighting, faults)) => self.scene.shoot_under(lighting, faults, self.seed),
+            None => self.scene.shoot(self.seed),
+        }
     }
 }
 
@@ -69,17 +86,23 @@ impl Clutter {
 fn room(rng: &mut Rng, [half_x_m, half_y_m]: [f32; 2]) -> Scene {
     let top = Solid::cuboid([2.0 * half_x_m, 2.0 * half_y_m, 0.03]).moved([0.0, 0.0, -0.03]);
     let floor = Solid::cuboid([8.0, 8.0, 0.01]).moved([0.0, 0.0, -0.75]);
-    let mut furniture = vec![Part::new(top, table_paint(rng)), Part::new(floor, table_paint(rng))];
+    let mut furniture =
+        vec![Part::new(top, table_paint(rng)), Part::new(floor, table_paint(rng).finished(far_finish(rng)))];
     if rng.chance(0.4) {
         let wall = Solid::cuboid([6.0, 0.02, 3.0]).moved([0.0, half_y_m + rng.scaled(0.01, 0.4), -0.75]);
-        furniture.push(Part::new(wall, Paint::plain(things::colour(rng))));
+        furniture.push(Part::new(wall, Paint::plain(things::colour(rng)).finished(far_finish(rng))));
     }
     for _ in 0..rng.usize(..4) {
         let size_m = [rng.between(0.05, 0.5), rng.between(0.05, 0.4), rng.between(0.5, 1.2)];
         let chair = Solid::cuboid(size_m).moved([rng.within(0.8), half_y_m + 0.03 + size_m[1] / 2.0, -0.75]);
-        furniture.push(Part::new(chair, Paint::plain(things::colour(rng))));
+        furniture.push(Part::new(chair, Paint::plain(things::colour(rng)).finished(far_finish(rng))));
     }
     furniture.into_iter().fold(Scene::void(), Scene::with_furniture)
+}
+
+/// What is far off or dark often gives no depth.
+fn far_finish(rng: &mut Rng) -> Finish {
+    if rng.chance(0.35) { Finish::Glossy(rng.between(0.5, 2.0)) } else { Finish::Matte }
 }
 
 /// Mostly plain or wooden, and sometimes boldly patterned.
@@ -112,13 +135,21 @@ fn table_paint(rng: &mut Rng) -> Paint {
     }
 }
 
+/// The walls of a bin, a little farther out than the middles of its things. The table is its floor.
+fn bin(rng: &mut Rng, reach_m: [f32; 2]) -> Part {
+    let ([x, y], height_m) = (reach_m.map(|reach_m| 2.0 * reach_m + 0.11), rng.between(0.07, 0.16));
+    let inside = Solid::cuboid([x, y, 1.0]).moved([0.0, 0.0, -0.1]);
+    Part::new(Solid::cuboid([x + 0.02, y + 0.02, height_m]), Paint::plain(things::colour(rng)))
+        .hollowed(inside)
+}
+
 /// What is on or over a table and is no thing: cables, crumbs and a hand.
-fn distractions(rng: &mut Rng, reach_m: [f32; 2]) -> Vec<Part> {
+fn litter(rng: &mut Rng, reach_m: [f32; 2]) -> Vec<Part> {
     let place = |rng: &mut Rng, z_m: f32| Vec3::new(rng.within(reach_m[0]), rng.within(reach_m[1]), z_m);
     let mut parts = Vec::new();
     while rng.chance(0.3) {
         let (paint, thick_m) =
-            (Paint::plain([if rng.chance(0.8) { 20 } else { 220 }; 3]), rng.between(0.003, 0.006));
+            (Paint::plain([if rng.chance(0.8) { 20 } else { 220 }; 3]), rng.between(0.003, 0.007));
         let (mut at, mut heading, mut bend) = (place(rng, thick_m / 2.0), rng.within(TAU), 0.0);
         for _ in 0..rng.usize(12..50) {
             bend = 0.8 * bend + rng.within(0.45);
@@ -129,7 +160,7 @@ fn distractions(rng: &mut Rng, reach_m: [f32; 2]) -> Vec<Part> {
         }
     }
     while rng.chance(0.5) {
-        let crumb = Solid::cylinder(rng.between(0.003, 0.012), 0.0005).moved(place(rng, 0.0).into());
+        let crumb = Solid::cylinder(rng.between(0.003, 0.01), 0.0005).moved(place(rng, 0.0).into());
         parts.push(Part::new(crumb, Paint::plain(things::colour(rng))));
     }
     if rng.chance(0.12) {
@@ -187,6 +218,13 @@ impl Resting {
         [Vec3::x(), Vec3::y()].iter().map(|axis| axis * (self.reach(axis) - self.reach(&-axis)) / 2.0).sum()
     }
 
+    /// Twins with flat sides would meet without a seam, as real ones never do.
+    fn is_round(&self) -> bool {
+        let width_m =
+            |turn: f32| self.reach(&level(self.heading + turn)) + self.reach(&-level(self.heading + turn));
+        [FRAC_PI_2, FRAC_PI_2 / 2.0].into_iter().all(|turn| (width_m(turn) / width_m(0.0) - 1.0).abs() < 0.15)
+    }
+
     /// Whether no upright or level plane parts the two.
     fn collides(&self, other: &Self) -> bool {
         let around = [self.heading, other.heading]
@@ -222,12 +260,26 @@ impl Heap {
         self.resting.extend([Resting { is_furniture: true, ..platter }, load]);
     }
 
-    /// A thing for which a few tries find no room is left out.
-    fn add(&mut self, thing: Thing, rng: &mut Rng) {
+    /// Adds a thing, and now and then a row of its twins, or small things inside it.
+    fn add_any(&mut self, thing: Thing, rng: &mut Rng) {
+        let index = self.resting.len();
+        self.add(thing.clone(), None, rng);
+        if self.resting.len() == index {
+            return;
+        }
+        if matches!(thing.carries, Carries::Inside(_)) && rng.chance(0.35) {
+            (0..rng.usize(1..6)).for_each(|_| self.add(things::titbit(rng), Some(index), rng));
+        } else if self.resting[index].is_round() && rng.chance(0.15) {
+            (0..rng.usize(1..3)).for_each(|_| self.add(thing.clone(), Some(self.resting.len() - 1), rng));
+        }
+    }
+
+    /// A thing for which a few tries find no room is left out. `host` is the one that it has to touch.
+    fn add(&mut self, thing: Thing, host: Option<usize>, rng: &mut Rng) {
         for _ in 0..6 {
             let tip = if thing.may_lie && rng.bool() { FRAC_PI_2 } else { 0.0 };
             let is_near = !self.resting.is_empty() && rng.chance(self.crowding);
-            let host = is_near.then(|| rng.usize(..self.resting.len()));
+            let host = host.or_else(|| is_near.then(|| rng.usize(..self.resting.len())));
             let new = match host {
                 Some(host) => put_by(&self.resting[host], thing.clone(), tip, rng),
                 None => {
@@ -265,6 +317,8 @@ fn put_by(host: &Resting, thing: Thing, tip: f32, rng: &mut Rng) -> Resting {
     let (middle, top_m, floor_m) = (host.middle(), host.reach(&Vec3::z()), -host.reach(&-Vec3::z()));
     let radius_m = host.reach(&side) - middle.dot(&side);
     let new_radius_m = new.reach(&level(heading)).max(new.reach(&level(heading + FRAC_PI_2)));
+    // A leaflet on a book cannot be told from a picture on its cover.
+    let is_thick = new.reach(&Vec3::z()) > 0.014;
     match host.thing.carries {
         Carries::Inside(inside_m) if new_radius_m < 0.55 * radius_m => {
             new.shift(
@@ -274,7 +328,7 @@ fn put_by(host: &Resting, thing: Thing, tip: f32, rng: &mut Rng) -> Resting {
             );
             return Resting { thing: Thing { carries: Carries::Nothing, ..thing }, ..new };
         }
-        Carries::OnTop if top_m < 0.22 && new_radius_m < 2.5 * radius_m && rng.chance(0.45) => {
+        Carries::OnTop if top_m < 0.22 && new_radius_m < 2.5 * radius_m && is_thick && rng.chance(0.55) => {
             new.shift(middle + side * rng.between(0.0, 0.6) * radius_m + Vec3::z() * top_m);
             return new;
         }
@@ -288,7 +342,7 @@ fn put_by(host: &Resting, thing: Thing, tip: f32, rng: &mut Rng) -> Resting {
         new.shift(middle + side * (radius_m + below_top.fold(0.0, f32::max)));
         return new;
     }
-    let gap_m = if rng.chance(0.6) { 0.0 } else { rng.between(0.0, 0.04) };
+    let gap_m = if rng.chance(0.6) { rng.between(0.0, 0.002) } else { rng.between(0.0, 0.04) };
     let along = Vec3::z().cross(&side) * rng.within(0.03);
     new.shift(middle + side * (radius_m + new.reach(&-side) + gap_m) + along);
     new

@@ -5,7 +5,7 @@ use nalgebra::Vector2;
 use whatsit_core::frame::{DepthImage, Image, Intrinsics, RgbImage, Vec3};
 
 use super::Finish;
-use super::noise::{Draw, hills};
+use super::noise::{Draw, hashed, hills};
 use super::render::Hit;
 use super::sensor::{self, Sample};
 
@@ -14,12 +14,20 @@ use super::sensor::{self, Sample};
 pub struct Faults {
     /// Depth is matched in windows of this radius, which lose what is thinner and round off corners.
     window_px: usize,
+    /// Whether the nearer surface wins in a window that holds two, so that things come out fatter.
+    fattens: bool,
+    /// The share of the outlines at which it finds no depth.
+    edge_loss: f32,
+    /// Anything nearer gives no depth.
+    nearest_m: f32,
     /// How much of a depth step is smoothed over, as a share of the depth. Stereo cameras smear more.
     smear: f32,
     smear_px: usize,
     /// Waves in the depth at 1 m: their height, and their length in the picture.
     ripple_m: f32,
     ripple_px: f32,
+    /// By how many times more the waves may be higher on a thing, whose print and relief confuse the camera.
+    roughening: f32,
     /// How far the whole picture is bent at 1 m.
     warp_m: f32,
     /// How far the depth lies beside the colour.
@@ -43,15 +51,19 @@ impl Faults {
     pub fn kinect(rng: &mut Rng) -> Self {
         let shift = if rng.chance(0.3) { 4 } else { 1 };
         Self {
-            window_px: rng.usize(1..4),
+            window_px: rng.usize(1..5),
+            fattens: rng.chance(0.4),
+            edge_loss: rng.between(0.0, 0.6),
+            nearest_m: rng.between(0.2, 0.55),
             smear: 0.012,
-            smear_px: rng.usize(0..3),
-            ripple_m: rng.between(0.0005, 0.003),
-            ripple_px: rng.between(4.0, 10.0),
+            smear_px: rng.usize(0..2),
+            ripple_m: rng.scaled(0.0006, 0.005),
+            ripple_px: rng.between(3.5, 8.0),
+            roughening: rng.between(0.0, 3.0),
             warp_m: rng.between(0.0, 0.008),
             shift_px: [rng.isize(-shift..=shift), rng.isize(-shift..=shift)],
             margins_px: [40, 40, 45, 15].map(|most| rng.usize(..most)),
-            blotches: if rng.chance(0.35) { rng.between(0.1, 0.4) } else { 0.0 },
+            blotches: if rng.chance(0.35) { rng.between(0.1, 0.5) } else { 0.0 },
             exposure: rng.between(75.0, 205.0),
             white_balance: Vec3::new(1.0 + rng.within(0.12), 1.0, 1.0 + rng.within(0.12)),
             vignetting: rng.between(0.0, 0.45),
@@ -64,10 +76,13 @@ impl Faults {
     /// A stereo camera, as a RealSense is: smeared steps and long waves.
     pub fn realsense(rng: &mut Rng) -> Self {
         Self {
-            window_px: rng.usize(2..4),
-            smear: rng.scaled(0.02, 0.12),
-            smear_px: rng.usize(2..6),
-            ripple_m: rng.scaled(0.0015, 0.008),
+            window_px: rng.usize(2..5),
+            edge_loss: rng.between(0.0, 0.3),
+            nearest_m: 0.2,
+            smear: rng.scaled(0.03, 0.4),
+            smear_px: rng.scaled(2.0, 11.0) as usize,
+            ripple_m: rng.scaled(0.0015, 0.012),
+            roughening: rng.between(0.0, 0.8),
             ripple_px: rng.between(9.0, 28.0),
             margins_px: [rng.usize(..60), 0, 0, 0],
             blotches: if rng.chance(0.2) { rng.between(0.05, 0.2) } else { 0.0 },
@@ -92,7 +107,7 @@ impl Faults {
             let row: Vec<Sample> = (0..width).map(sample).collect();
             sensor::expose(&row, y, seed, lens, rgb.row_mut(y), depth.row_mut(y));
         }
-        (rgb, self.distorted(&depth, lens.depth_unit_m, rng.u32(..1 << 30)))
+        (rgb, self.distorted(&depth, &matched, lens.depth_unit_m, rng.u32(..1 << 30)))
     }
 
     /// The colours after the lens, the exposure and the camera's own processing.
@@ -130,9 +145,11 @@ impl Faults {
             };
             let mut window =
                 [at(0, 0), at(-reach, -reach), at(reach, -reach), at(-reach, reach), at(reach, reach)];
+            let mut is_at_step = false;
             if window.iter().any(|hit| hit.label != window[0].label) {
                 window.sort_by(|a, b| a.z_m.total_cmp(&b.z_m));
-                window.swap(0, 2);
+                is_at_step = window[4].z_m - window[0].z_m > 0.04;
+                window.swap(0, if self.fattens && is_at_step { 1 } else { 2 });
             }
             let (hit, patchy) = (window[0], 0.35 * fine[(x, y)] + 0.65 * coarse[(x, y)]);
             let is_lost = match hit.finish {
@@ -141,14 +158,16 @@ impl Faults {
                 Finish::Metal => patchy < 0.42,
                 Finish::Glass => patchy < 0.75,
             };
-            let is_blotch = fine[(x, y)] < self.blotches * (2.0 * thickness[(x, y)] - 0.8);
+            let is_unsure = hit.z_m < self.nearest_m || (is_at_step && patchy < self.edge_loss);
+            let is_blotch = 0.6 * fine[(x, y)] + 0.4 * coarse[(x, y)] - 0.1
+                < self.blotches * (2.0 * thickness[(x, y)] - 0.8);
             // A surface that is seen edge on gives no depth, and still casts the projector's shadow.
-            if is_lost || is_blotch { Hit { normal: Vec3::zeros(), ..*hit } } else { *hit }
+            if is_lost || is_unsure || is_blotch { Hit { normal: Vec3::zeros(), ..*hit } } else { *hit }
         })
     }
 
     /// The depth, smeared, rippled, bent and cropped.
-    fn distorted(&self, depth: &DepthImage, unit_m: f32, seed: u32) -> DepthImage {
+    fn distorted(&self, depth: &DepthImage, hits: &Image<Hit>, unit_m: f32, seed: u32) -> DepthImage {
         let ([width, height], [left, top, right, bottom]) = (depth.size(), self.margins_px);
         let sums =
             depth.map(|&steps| Vector2::new(f32::from(steps), f32::from(steps > 0))).blurred(self.smear_px);
@@ -162,8 +181,10 @@ impl Faults {
             }
             let (sharp, soft) = (f32::from(depth[(x, y)]), sums[(x, y)].x / sums[(x, y)].y);
             let z_m = unit_m * if (soft - sharp).abs() < 0.5 * self.smear * sharp { soft } else { sharp };
-            let error_m =
-                self.ripple_m * (2.0 * ripple[(x, y)] - 1.0) + self.warp_m * (2.0 * warp[(x, y)] - 1.0);
+            let label = u32::from(hits[(x, y)].label);
+            let ripple_m = self.ripple_m
+                * (1.0 + self.roughening * hashed([label, 0, 0], seed).powi(2) * f32::from(label != 0));
+            let error_m = ripple_m * (2.0 * ripple[(x, y)] - 1.0) + self.warp_m * (2.0 * warp[(x, y)] - 1.0);
             ((z_m + error_m * z_m * z_m) / unit_m + 0.5) as u16
         })
     }

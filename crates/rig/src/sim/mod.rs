@@ -26,6 +26,7 @@ pub use solid::{Part, Solid};
 
 use whatsit_core::frame::{Intrinsics, Vec3};
 use whatsit_core::mesh::Mesh;
+use whatsit_core::segment::LITTER;
 
 /// The angle of the simulated platter, shared between the turntable that sets it and the camera that shows it.
 #[derive(Clone, Default)]
@@ -149,6 +150,17 @@ impl Scene {
         self
     }
 
+    /// Adds something that stands out and yet is no object, such as a cable or a hand. Its label is [`LITTER`].
+    pub fn with_litter(mut self, part: Part) -> Self {
+        self.placed.push(Placed {
+            parts: vec![part],
+            scan: None,
+            world_from_model: Isometry3::identity(),
+            label: LITTER,
+        });
+        self
+    }
+
     /// Adds an object. In [`Shot::labels`], objects count from 1 in the order in which they were added.
     pub fn with(self, model: &Model, at_m: [f32; 3], heading_deg: f32) -> Self {
         self.with_posed(model, Isometry3::new(at_m.into(), Vec3::z() * heading_deg.to_radians()))
@@ -156,7 +168,8 @@ impl Scene {
 
     /// [`Self::with`], for an object that need not stand upright.
     pub fn with_posed(mut self, model: &Model, world_from_model: Isometry3<f32>) -> Self {
-        let label = self.placed.iter().filter(|placed| placed.label != 0).count() as u16 + 1;
+        let label =
+            self.placed.iter().filter(|placed| ![0, LITTER].contains(&placed.label)).count() as u16 + 1;
         self.placed.push(Placed {
             parts: model.parts.clone(),
             scan: model.scan.clone(),

@@ -32,7 +32,7 @@ type Maker = fn(&mut Rng) -> Thing;
 /// Each kind of thing, and how common it is.
 const KINDS: [(Maker, u32); 17] = [
     (carton, 16),
-    (book, 6),
+    (book, 8),
     (can, 8),
     (bottle, 5),
     (mug, 4),
@@ -40,11 +40,11 @@ const KINDS: [(Maker, u32); 17] = [
     (dish, 7),
     (fruit, 6),
     (pen, 6),
-    (cutlery, 6),
-    (scissors, 2),
+    (cutlery, 8),
+    (scissors, 3),
     (drill, 2),
-    (toy, 3),
-    (computer, 3),
+    (toy, 5),
+    (computer, 6),
     (gadget, 3),
     (bracket, 2),
     (catalogued, 4),
@@ -73,6 +73,11 @@ pub(super) fn random(rng: &mut Rng, scans: &[Arc<Mesh>]) -> Thing {
 pub(super) fn grocery(rng: &mut Rng) -> Thing {
     const KINDS: [Maker; 10] = [carton, carton, carton, carton, carton, book, can, can, mug, dish];
     KINDS[rng.usize(..KINDS.len())](rng)
+}
+
+/// Something that fits into a bowl or a tray.
+pub(super) fn titbit(rng: &mut Rng) -> Thing {
+    if rng.bool() { fruit(rng) } else { bracket(rng) }
 }
 
 fn of_parts(parts: Vec<Part>) -> Model {
@@ -126,7 +131,7 @@ fn wrapping(rng: &mut Rng) -> Paint {
 }
 
 fn metal(rng: &mut Rng) -> Paint {
-    Paint::plain([rng.u8(130..220); 3]).finished(Finish::Metal)
+    Paint::plain([rng.u8(70..220); 3]).finished(Finish::Metal)
 }
 
 fn black(rng: &mut Rng) -> Paint {
@@ -153,9 +158,18 @@ fn carton(rng: &mut Rng) -> Thing {
 }
 
 fn book(rng: &mut Rng) -> Thing {
-    let length_m = rng.between(0.09, 0.28);
-    let solid = Solid::cuboid([length_m, length_m * rng.between(0.5, 0.85), rng.scaled(0.003, 0.04)]);
-    Thing { carries: Carries::OnTop, ..standing(of_parts(vec![Part::new(solid, wrapping(rng))])) }
+    let (length_m, thick_m) = (rng.between(0.09, 0.28), rng.scaled(0.004, 0.04));
+    let solid = Solid::cuboid([length_m, length_m * rng.between(0.5, 0.85), thick_m]);
+    let mut parts = vec![Part::new(solid, wrapping(rng))];
+    if rng.bool() {
+        let picture = Solid::cuboid([
+            length_m * rng.between(0.2, 0.6),
+            length_m * rng.between(0.2, 0.45),
+            thick_m + 0.0002,
+        ]);
+        parts.push(Part::new(picture.moved([rng.within(0.18) * length_m, 0.0, 0.0]), wrapping(rng)));
+    }
+    Thing { carries: Carries::OnTop, ..standing(of_parts(parts)) }
 }
 
 fn can(rng: &mut Rng) -> Thing {
@@ -270,10 +284,11 @@ fn fruit(rng: &mut Rng) -> Thing {
 
 fn pen(rng: &mut Rng) -> Thing {
     let (length_m, thick_m, joint) =
-        (rng.between(0.11, 0.17), rng.between(0.008, 0.02), rng.between(0.6, 0.85));
-    let body = surface(rng);
+        (rng.between(0.11, 0.17), rng.scaled(0.007, 0.02), rng.between(0.6, 0.85));
+    let body = if rng.chance(0.3) { black(rng) } else { surface(rng) };
     let cap = if rng.chance(0.6) { plain(rng) } else { body };
-    let along = |share: f32| Vec3::x() * share * length_m;
+    let direction = if thick_m > 0.013 && rng.chance(0.25) { Vec3::z() } else { Vec3::x() };
+    let along = |share: f32| direction * share * length_m;
     standing(of_parts(vec![
         Part::new(Solid::rod(along(0.0), along(joint), thick_m), body),
         Part::new(Solid::rod(along(joint), along(1.0), thick_m * rng.between(0.7, 1.15)), cap),
@@ -284,7 +299,7 @@ fn cutlery(rng: &mut Rng) -> Thing {
     let (steel, handle_m, head_m) = (metal(rng), rng.between(0.08, 0.12), rng.between(0.05, 0.1));
     let grip = if rng.chance(0.5) { steel } else { plain(rng) };
     let handle = Solid::cuboid([handle_m, rng.between(0.009, 0.018), rng.between(0.002, 0.009)]);
-    let neck = Solid::cuboid([0.05, rng.between(0.005, 0.01), 0.003]).moved([0.015, 0.0, 0.003]);
+    let neck = Solid::cuboid([0.05, rng.between(0.004, 0.009), 0.003]).moved([0.015, 0.0, 0.003]);
     let head = Solid::ellipsoid([head_m, rng.between(0.016, 0.04), rng.between(0.002, 0.008)]);
     standing(of_parts(vec![
         Part::new(handle.moved([-handle_m / 2.0, 0.0, 0.0]), grip),
@@ -294,7 +309,7 @@ fn cutlery(rng: &mut Rng) -> Thing {
 }
 
 fn scissors(rng: &mut Rng) -> Thing {
-    let (steel, blade_m, ring_m) = (metal(rng), rng.between(0.11, 0.15), rng.between(0.028, 0.045));
+    let (steel, blade_m, ring_m) = (metal(rng), rng.between(0.11, 0.15), rng.between(0.025, 0.045));
     let (grip, opening_deg) = (if rng.chance(0.3) { steel } else { plain(rng) }, rng.scaled(1.0, 15.0));
     let half = |side: f32| {
         let ring = |diameter_m: f32, thick_m: f32| {
@@ -304,7 +319,7 @@ fn scissors(rng: &mut Rng) -> Thing {
         let blade = Solid::ellipsoid([blade_m, 0.012, 0.004]).moved([0.1 * blade_m, 0.0, 0.0]);
         [
             Part::new(blade.turned(side * opening_deg), steel),
-            Part::new(ring(ring_m, 0.006), grip).hollowed(ring(0.66 * ring_m, 0.02)),
+            Part::new(ring(ring_m, 0.006), grip).hollowed(ring(0.72 * ring_m, 0.02)),
         ]
     };
     standing(of_parts([half(-1.0), half(1.0)].concat()))
@@ -327,9 +342,9 @@ fn drill(rng: &mut Rng) -> Thing {
 
 /// A body with a head and limbs, plump as a soft toy or slim as a figure.
 fn toy(rng: &mut Rng) -> Thing {
-    let (fur, trim, size_m) = (surface(rng), plain(rng), rng.between(0.05, 0.12));
+    let (fur, trim, size_m) = (surface(rng), plain(rng), rng.between(0.05, 0.13));
     let (girth, legs_m) = (rng.between(0.45, 1.0), size_m * rng.between(0.2, 1.2));
-    let head_m = size_m * girth * rng.between(0.6, 1.1);
+    let head_m = size_m * girth * rng.between(0.6, 1.35);
     let mut paint = || if rng.chance(0.65) { fur } else { trim };
     let mut parts = vec![
         Part::new(
@@ -358,14 +373,33 @@ fn toy(rng: &mut Rng) -> Thing {
     Thing { may_lie: rng.chance(0.3), ..standing(of_parts(parts)) }
 }
 
+/// Rows of keys with gaps between their blocks, which stand up from a slab of this size.
+fn keys(rng: &mut Rng, [width_m, depth_m, thick_m]: [f32; 3]) -> Vec<Part> {
+    let (paint, rise_m, gap_m) = (black(rng), rng.between(0.003, 0.01), rng.between(0.006, 0.02));
+    let blocks = [(-0.5, 0.12), (0.12, 0.3), (0.3, 0.5)].map(|(from, to)| (from * width_m, to * width_m));
+    let rows = (0..6).flat_map(|row| blocks.map(|block| (row, block)));
+    let key_row = |(row, (from_m, to_m)): (u32, (f32, f32))| {
+        let solid = Solid::cuboid([to_m - from_m - gap_m, depth_m / 6.0 - 0.004, thick_m + rise_m]);
+        rng.chance(0.85).then(|| {
+            Part::new(solid.moved([(from_m + to_m) / 2.0, (row as f32 - 2.5) * depth_m / 6.0, 0.0]), paint)
+        })
+    };
+    rows.filter_map(key_row).collect()
+}
+
 /// A keyboard, a laptop or a monitor.
 fn computer(rng: &mut Rng) -> Thing {
     let (case, width_m) =
-        (if rng.bool() { black(rng) } else { Paint::plain([rng.u8(50..200); 3]) }, rng.between(0.28, 0.45));
+        (if rng.bool() { black(rng) } else { Paint::plain([rng.u8(50..200); 3]) }, rng.between(0.28, 0.48));
     let screen = Paint::plain([rng.u8(3..25); 3]).finished(Finish::Glossy(rng.between(0.2, 1.2)));
     let lid = Solid::cuboid([width_m, 0.008, 0.6 * width_m]);
     standing(of_parts(match rng.u32(..5) {
-        0 | 1 => vec![Part::new(Solid::cuboid([width_m, 0.14, rng.between(0.012, 0.028)]), black(rng))],
+        0 | 1 => {
+            let thick_m = rng.between(0.008, 0.022);
+            let mut parts = keys(rng, [width_m - 0.01, 0.13, thick_m]);
+            parts.push(Part::new(Solid::cuboid([width_m, 0.14, thick_m]), black(rng)));
+            parts
+        }
         2 | 3 => vec![
             Part::new(Solid::cuboid([width_m, 0.65 * width_m, 0.016]), case),
             Part::new(
@@ -410,5 +444,10 @@ fn bracket(rng: &mut Rng) -> Thing {
 }
 
 fn catalogued(rng: &mut Rng) -> Thing {
-    standing(catalogue::random(rng.u64(..1 << 32)))
+    let models = catalogue::objects();
+    standing(if rng.bool() {
+        models[rng.usize(..models.len())].clone()
+    } else {
+        catalogue::random(rng.u64(..1 << 32))
+    })
 }

@@ -1,24 +1,36 @@
-//! Tells the table from the floor and the walls, and finds a platter on it.
+//! The table, with the platter on it and the walls around it.
 
 use nalgebra::{SMatrix, SVector};
 
-use super::grid::Grid;
+use super::bare::noise_growth;
+use super::grid::{BORDER, Grid};
 use super::hull::{Hull, Spot};
-use super::planes::{Patch, RANGE_M, Sample, Survey, tolerance_m};
-use super::{Platter, Surface};
+use super::network::squashed;
+use super::planes::{Patch, RANGE_M, Sample, Survey, solid, tolerance_m};
+use super::{Platter, Surface, choice};
 use crate::frame::{Plane, Vec3};
 
 /// The cosine between the normals of planes that count as parallel.
-const PARALLEL: f32 = 0.985;
+pub(super) const PARALLEL: f32 = 0.985;
 /// The cosine between the normals of planes that count as square to each other. Boards lean.
 const SQUARE: f32 = 0.4;
 /// A level surface this far above another is a table above a floor, and not a box on a table.
-const TABLE_HEIGHT_M: f32 = 0.35;
+pub(super) const TABLE_HEIGHT_M: f32 = 0.35;
 /// Whatever is wider than this is furniture.
 pub const LARGEST_OBJECT_M: f32 = 0.55;
 
+/// No thing reaches farther than this beyond what is seen of the table.
+const OVERHANG_M: f32 = 0.15;
+
+/// What a cell is over.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Support {
+    Table,
+    Platter,
+}
+
 /// The fixed parts of a scene.
-pub(super) struct Stage {
+pub(super) struct Table {
     pub surface: Surface,
     tangents: [Vec3; 2],
     /// The table's height above its plane, as a quadratic in the ray: depth cameras bend planes a little.
@@ -45,14 +57,18 @@ impl Wall {
     }
 }
 
-impl Stage {
+impl Table {
     /// `before` is the surface of the previous frame, which is kept while it still fits.
-    pub fn find(grid: &Grid, before: Option<&Surface>) -> Option<Self> {
-        let survey = Survey::of(grid);
+    pub fn find(
+        grid: &Grid,
+        before: Option<&Surface>,
+        is_in_workspace: impl Fn(&Vec3) -> bool,
+    ) -> Option<Self> {
+        let survey = Survey::of(grid, is_in_workspace);
         let patches = survey.patches(before.map(|surface| &surface.table));
-        let table = choose_table(&survey, &patches, before.map(|surface| &surface.table))?;
+        let table = choice::table(&survey, &patches, before.map(|surface| &surface.table))?;
         let (warp, roughness) = fit_warp(table);
-        let mut stage = Self {
+        let mut found = Self {
             surface: Surface { table: table.plane, platter: None },
             tangents: table.plane.tangents(),
             warp,
@@ -60,20 +76,23 @@ impl Stage {
             outline: Hull::default(),
             walls: Vec::new(),
         };
-        // Slices of other things lie in the table's plane too, but they are small.
-        let islands = survey.islands(table);
-        let solid = islands.iter().filter(|island| 12 * island.len() >= islands[0].len());
-        stage.outline = stage.hull_of(solid.flatten());
+        // The plane leaves out the corners that the camera has bent away from it.
+        let is_flat = |sample: &&Sample| {
+            let is_level = sample.normal.dot(&table.plane.normal) > 0.9;
+            is_level && found.height_m(&sample.point).abs() < 0.004 + found.clearance_m(sample.point.z)
+        };
+        let islands = survey.islands(&Vec::from_iter(survey.samples.iter().filter(is_flat).copied()));
+        found.outline = found.hull_of(solid(&islands).chain(solid(&table.islands)));
         for patch in patches.iter().filter(|&patch| !std::ptr::eq(patch, table)) {
             let upness = patch.plane.normal.dot(&table.plane.normal);
             if upness.abs() < SQUARE {
-                stage.walls.extend(stage.as_wall(&survey, patch));
-            } else if upness > PARALLEL && stage.surface.platter.is_none() {
-                stage.surface.platter =
-                    stage.as_platter(&survey, patch, before.and_then(|surface| surface.platter));
+                found.walls.extend(found.as_wall(&survey, patch));
+            } else if upness > PARALLEL && found.surface.platter.is_none() {
+                found.surface.platter =
+                    found.as_platter(&survey, patch, before.and_then(|surface| surface.platter));
             }
         }
-        Some(stage)
+        Some(found)
     }
 
     /// The place on the table below a point.
@@ -96,27 +115,112 @@ impl Stage {
     pub fn height_m(&self, point: &Vec3) -> f32 {
         match self.platter_at(point) {
             Some(platter) => platter.plane.height_m(point),
-            None => self.surface.table.height_m(point) - self.warp.dot(&warp_terms(point)),
+            None => self.height_over_table_m(point.x / point.z, point.y / point.z, point.z),
         }
     }
 
     /// The height up to which a point at some depth may be the table's own noise.
     #[inline(always)]
     pub fn clearance_m(&self, z_m: f32) -> f32 {
-        (3.0 * self.roughness * z_m.max(z_m * z_m)).max(0.003)
+        (3.0 * self.roughness * noise_growth(z_m)).max(0.003)
     }
 
-    /// By how much each cell of a row clears the table: the first, quick test of every cell.
-    pub fn table_margins_m(&self, rays_x: &[f32], ray_y: f32, nearness: &[f32], margins_m: &mut [f32]) {
-        let Plane { normal, offset_m } = self.surface.table;
-        let warp = &self.warp;
-        let (constant, linear) = (warp[0] + (warp[2] + warp[5] * ray_y) * ray_y, warp[1] + warp[4] * ray_y);
-        for ((margin_m, &x), &nearness) in margins_m.iter_mut().zip(rays_x).zip(nearness) {
-            let z_m = nearness.recip();
-            let height_m = z_m * (normal.x * x + normal.y * ray_y + normal.z) + offset_m;
-            let margin = height_m - (constant + (linear + warp[3] * x) * x) - self.clearance_m(z_m);
-            *margin_m = if z_m < RANGE_M { margin } else { 0.0 };
+    /// The top of the platter, or else of the table.
+    pub fn plane(&self, on_platter: bool) -> &Plane {
+        match &self.surface.platter {
+            Some(platter) if on_platter => &platter.plane,
+            _ => &self.surface.table,
         }
+    }
+
+    /// Where a ray meets the platter's plane or the table's, or else ends.
+    #[inline(always)]
+    pub fn point_along(&self, ray: &Vec3, on_platter: bool) -> Vec3 {
+        let plane = self.plane(on_platter);
+        ray * plane.offset_m / (-plane.normal.dot(ray)).max(plane.offset_m / (2.0 * RANGE_M))
+    }
+
+    /// From -1 well inside the table's edge to 1 far beyond it.
+    #[inline(always)]
+    pub fn beyond_edge(&self, point: &Vec3) -> f32 {
+        squashed(self.outline.distance_m(&self.spot(point)), 0.04)
+    }
+
+    /// Each cell's height and what it is over. The height is 0 without depth, and NaN where no thing can be:
+    /// below the table, on a wall, or, without depth, more than `beyond_m` past the table's edge.
+    #[inline(always)]
+    pub fn heights_m(&self, grid: &Grid, beyond_m: f32) -> (Vec<f32>, Vec<Support>) {
+        let (mut heights_m, mut supports) = (vec![f32::NAN; grid.len()], vec![Support::Table; grid.len()]);
+        for row in BORDER..grid.ray_y.len() - BORDER {
+            let cells = row * grid.pitch + BORDER..(row + 1) * grid.pitch - BORDER;
+            if self.surface.platter.is_none() {
+                let (rays_x, nearness) = (&grid.ray_x[BORDER..], &grid.smooth[cells.clone()]);
+                self.flat_heights_m(rays_x, grid.ray_y[row], nearness, &mut heights_m[cells.clone()]);
+            }
+            for (cell, &ray_x) in cells.zip(&grid.ray_x[BORDER..]) {
+                if !heights_m[cell].is_nan() {
+                    continue;
+                }
+                let ray = Vec3::new(ray_x, grid.ray_y[row], 1.0);
+                let found = match grid.smooth[cell] {
+                    0.0 => self.support_along(&ray, beyond_m).map(|support| (0.0, support)),
+                    nearness => self.height_along(&ray, nearness.recip()),
+                };
+                if let Some(found) = found {
+                    (heights_m[cell], supports[cell]) = found;
+                }
+            }
+        }
+        (heights_m, supports)
+    }
+
+    /// The quick way for most of a row: the heights of the cells that lie in the table, and NaN for the others.
+    #[inline(always)]
+    fn flat_heights_m(&self, rays_x: &[f32], ray_y: f32, nearness: &[f32], heights_m: &mut [f32]) {
+        for ((target_m, &ray_x), &nearness) in heights_m.iter_mut().zip(rays_x).zip(nearness) {
+            let z_m = nearness.recip();
+            let height_m = self.height_over_table_m(ray_x, ray_y, z_m);
+            *target_m =
+                if (height_m.abs() < self.clearance_m(z_m)) & (z_m < RANGE_M) { height_m } else { f32::NAN };
+        }
+    }
+
+    #[inline(always)]
+    fn height_over_table_m(&self, x: f32, y: f32, z_m: f32) -> f32 {
+        let (Plane { normal, offset_m }, warp) = (self.surface.table, &self.warp);
+        let warp_m = warp[0] + (warp[2] + warp[5] * y) * y + (warp[1] + warp[4] * y + warp[3] * x) * x;
+        z_m * (normal.x * x + normal.y * y + normal.z) + offset_m - warp_m
+    }
+
+    #[inline(always)]
+    fn height_along(&self, ray: &Vec3, z_m: f32) -> Option<(f32, Support)> {
+        let point = ray * z_m;
+        let (height_m, support) = match self.platter_at(&point) {
+            Some(platter) => (platter.plane.height_m(&point), Support::Platter),
+            None => (self.height_over_table_m(ray.x, ray.y, z_m), Support::Table),
+        };
+        let clearance_m = self.clearance_m(z_m);
+        let is_possible = z_m < RANGE_M
+            && (-0.008 - clearance_m..1.5 * LARGEST_OBJECT_M).contains(&height_m)
+            && (height_m < clearance_m || !self.is_off_table(&point));
+        is_possible.then_some((height_m, support))
+    }
+
+    #[inline(always)]
+    fn is_off_table(&self, point: &Vec3) -> bool {
+        self.outline.distance_m(&self.spot(point)) > OVERHANG_M
+            || self.walls.iter().any(|wall| wall.hides(point))
+    }
+
+    #[inline(always)]
+    fn support_along(&self, ray: &Vec3, beyond_m: f32) -> Option<Support> {
+        if self.platter_at(&self.point_along(ray, true)).is_some() {
+            return Some(Support::Platter);
+        }
+        let point = self.point_along(ray, false);
+        let is_possible =
+            self.platter_at(&point).is_none() && self.outline.distance_m(&self.spot(&point)) < beyond_m;
+        is_possible.then_some(Support::Table)
     }
 
     fn hull_of<'a>(&self, samples: impl Iterator<Item = &'a Sample>) -> Hull {
@@ -130,7 +234,7 @@ impl Stage {
             places.fold(f32::MAX..f32::MIN, |reach, at| reach.start.min(at)..reach.end.max(at))
         };
         // Boxes in a row share a plane too, so the test is on one unbroken piece.
-        let mut largest = survey.islands(patch).swap_remove(0);
+        let mut largest = patch.islands[0].clone();
         // The table's own front edge is no wall.
         largest.retain(|sample| self.surface.table.height_m(&sample.point) > 0.02);
         let (piece_m, whole_m) = (reach_m(&largest), reach_m(&patch.samples));
@@ -146,7 +250,7 @@ impl Stage {
 
     /// A platter is a level disc that ends in a drop, as a plate or a pan does not.
     fn as_platter(&self, survey: &Survey, patch: &Patch, before: Option<Platter>) -> Option<Platter> {
-        let islands = survey.islands(patch);
+        let islands = &patch.islands;
         // A wide object cuts the disc in two.
         let first = self.spot(&islands[0][islands[0].len() / 2].point);
         let is_part = |island: &&Vec<Sample>| {
@@ -173,8 +277,9 @@ impl Stage {
         };
         let rim_balance: f32 =
             heights_m(radius_m + 0.01..radius_m + 0.04).map(|height_m| (height_m + 0.005).signum()).sum();
-        let is_round = hull.share_of_rim(&centre, radius_m) > 0.65;
         let is_loaded = heights_m(0.0..radius_m).filter(|&height_m| height_m > 0.006).count() >= 4;
+        // What stands on it may hide the far half of its rim.
+        let is_round = hull.share_of_rim(&centre, radius_m) > if is_loaded { 0.45 } else { 0.65 };
         let side_samples = heights_m(radius_m - 0.005..radius_m + 0.02)
             .filter(|height_m| (-0.045..-0.025).contains(height_m))
             .count();
@@ -195,52 +300,6 @@ impl Stage {
     }
 }
 
-fn choose_table<'a>(survey: &Survey, patches: &'a [Patch], before: Option<&Plane>) -> Option<&'a Patch> {
-    let weight = |patch: &Patch| {
-        let is_known = before.is_some_and(|before| {
-            before.normal.dot(&patch.plane.normal) > PARALLEL
-                && (before.offset_m - patch.plane.offset_m).abs() < 0.02
-        });
-        survey.prominence(&patch.samples) * if is_known { 2.0 } else { 1.0 }
-    };
-    let heaviest =
-        |patches: &mut dyn Iterator<Item = &'a Patch>| patches.max_by(|a, b| weight(a).total_cmp(&weight(b)));
-    let length_m = |patch: &Patch| {
-        let [east, north] = patch.plane.tangents();
-        let spot = |sample: &Sample| Spot::new(east.dot(&sample.point), north.dot(&sample.point));
-        Hull::of(&survey.islands(patch)[0].iter().map(spot).collect::<Vec<_>>()).length_m()
-    };
-    let is_furniture = |patch: &Patch| survey.sides_reached(&patch.samples) > 0 || length_m(patch) > 0.3;
-
-    // Cameras stand upright, so of two planes at right angles the level one faces the top of the picture.
-    let main = heaviest(&mut patches.iter())?;
-    let is_more_level = |patch: &&Patch| {
-        let normal = patch.plane.normal;
-        normal.dot(&main.plane.normal).abs() < SQUARE
-            && normal.y < -0.3
-            && main.plane.normal.y > -0.25
-            && is_furniture(patch)
-    };
-    let up = heaviest(&mut patches.iter().filter(is_more_level)).unwrap_or(main).plane.normal;
-
-    let level: Vec<&Patch> = patches.iter().filter(|patch| patch.plane.normal.dot(&up) > PARALLEL).collect();
-    let rise_m =
-        |upper: &Patch, lower: &Patch| lower.plane.height_m(&upper.samples[upper.samples.len() / 2].point);
-    let is_floor = |lower: &Patch| {
-        level.iter().any(|upper| {
-            rise_m(upper, lower) > TABLE_HEIGHT_M
-                && 5.0 * weight(upper) > weight(lower)
-                && length_m(upper) > 0.3
-        })
-    };
-    let is_lid = |upper: &Patch| {
-        level.iter().any(|lower| {
-            (0.005..TABLE_HEIGHT_M).contains(&rise_m(upper, lower)) && 12.0 * weight(lower) > weight(upper)
-        }) && length_m(upper) < LARGEST_OBJECT_M
-    };
-    heaviest(&mut level.iter().copied().filter(|patch| !is_floor(patch) && !is_lid(patch)))
-}
-
 #[inline(always)]
 fn warp_terms(point: &Vec3) -> SVector<f32, 6> {
     let (x, y) = (point.x / point.z, point.y / point.z);
@@ -254,8 +313,7 @@ fn fit_warp(table: &Patch) -> (SVector<f32, 6>, f32) {
     let (mut warp, mut roughness) = (SVector::zeros(), f32::MAX);
     for _ in 0..2 {
         let error = |warp: &SVector<f32, 6>, point: &Vec3| {
-            (table.plane.height_m(point) - warp.dot(&warp_terms(point))).abs()
-                / point.z.max(point.z * point.z)
+            (table.plane.height_m(point) - warp.dot(&warp_terms(point))).abs() / noise_growth(point.z)
         };
         // The ridge keeps the warp tame far from a table that fills little of the frame.
         let (mut normal, mut target) = (SMatrix::<f32, 6, 6>::identity() * 0.02, SVector::zeros());
