@@ -155,7 +155,8 @@ fn on_platter<'a>(platter: &Platter, segmentation: &'a Segmentation) -> (Stand, 
     };
     let is_on_it = |segment: &&Segment| {
         let centre_m = &segment.bounds.centre_m;
-        stand.reach_m(centre_m) < platter.radius_m && platter.plane.height_m(centre_m) > 0.0
+        segment.on_platter
+            || (stand.reach_m(centre_m) < platter.radius_m && platter.plane.height_m(centre_m) > 0.0)
     };
     (stand, segmentation.segments.iter().filter(is_on_it).collect())
 }

@@ -326,3 +326,14 @@ fn a_scan_is_rendered_at_its_true_size_with_its_texture_and_is_found() {
     let found = found_in_clutter(&glb::read_folder(dataset("meshes/ycbv").as_ref()).unwrap());
     assert!(found > 0.65, "{found}");
 }
+
+#[test]
+fn holes_that_have_no_colour_either_are_no_things() {
+    let shot = Scene::table().with(&object("cereal box"), [0.1, 0.0, 0.0], 20.0).shoot(1);
+    let mut depth = shot.frame.depth().clone();
+    whatsit::frame::Rect { x: 150, y: 260, width: 70, height: 40 }.pixels().for_each(|at| depth[at] = 0);
+    let rgb =
+        Image::from_fn(640, 480, |x, y| if depth[(x, y)] == 0 { [0; 3] } else { shot.frame.rgb()[(x, y)] });
+    let found = Segmenter::default().segment(&Frame::new(rgb, depth, *shot.frame.intrinsics()).unwrap());
+    assert!(found.segments.len() == 1 && match_labels(&shot.labels, &found.labels)[0].0 > 0.95);
+}

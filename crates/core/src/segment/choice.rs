@@ -13,6 +13,8 @@ const SIZE_WEIGHT: f32 = 0.04;
 const GREATEST_LOAD: f32 = 2.0;
 /// How much a plane counts that does not face the top of the picture, against 1 more for one that does.
 const ANY_ROLL: f32 = 0.2;
+/// To face the top of the picture by less than this sine says nothing: the camera looks about straight down.
+const ANY_TILT: f32 = 0.25;
 
 /// `before` is the table of the previous frame.
 pub(super) fn table<'a>(survey: &Survey, patches: &'a [Patch], before: Option<&Plane>) -> Option<&'a Patch> {
@@ -68,7 +70,7 @@ pub(super) fn table<'a>(survey: &Survey, patches: &'a [Patch], before: Option<&P
         let is_known = before.is_some_and(|before| {
             before.normal.dot(&plane.normal) > PARALLEL && (before.offset_m - plane.offset_m).abs() < 0.02
         });
-        let uprightness = ANY_ROLL + (-plane.normal.y).max(0.0);
+        let uprightness = ANY_ROLL + (-plane.normal.y - ANY_TILT).max(0.0) / (1.0 - ANY_TILT);
         let load = loads[index].min(GREATEST_LOAD * sizes[index]);
         (load + SIZE_WEIGHT * sizes[index]) * uprightness * if is_known { 2.0 } else { 1.0 }
     };

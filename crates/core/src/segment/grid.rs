@@ -5,6 +5,7 @@ use std::ops::Range;
 use fearless_simd::{Simd, dispatch};
 use fearless_simd_macros::simd;
 
+use super::blanks::painted_over;
 use super::colour::opponent;
 use crate::frame::{DepthImage, Intrinsics, Rect, RgbImage, Vec3};
 use crate::simd;
@@ -56,7 +57,7 @@ impl Grid {
             sight: [0..0, 0..0],
         };
         dispatch!(simd::level(), simd => grid.fill(simd, depth, intrinsics.depth_unit_m));
-        dispatch!(simd::level(), simd => grid.paint(simd, rgb));
+        dispatch!(simd::level(), simd => grid.paint(simd, &painted_over(rgb, depth)));
         grid.sight = [
             grid.seen_lines([pitch, grid.ray_y.len()], [1, pitch]),
             grid.seen_lines([grid.ray_y.len(), pitch], [pitch, 1]),

@@ -3,12 +3,15 @@
 use super::Segment;
 use super::colour::{distance, opponent};
 use super::foreground::Evidence;
-use super::grid::{BORDER, Grid, SAME_SURFACE};
+use super::grid::{BORDER, SAME_SURFACE};
 use super::things::Thing;
 use crate::frame::{Frame, Image, LabelImage, Mask, Rect};
 
 /// How many cells wide the band without depth is that a camera leaves along an outline.
 const FRINGE_CELLS: usize = 3;
+
+/// A tall thing's foot is higher than this.
+const NO_HEIGHT_M: f32 = 0.001;
 
 pub(super) fn draw(frame: &Frame, evidence: &Evidence, things: &[Thing]) -> (LabelImage, Vec<Segment>) {
     let grid = &evidence.grid;
@@ -19,7 +22,7 @@ pub(super) fn draw(frame: &Frame, evidence: &Evidence, things: &[Thing]) -> (Lab
     for (label, thing) in (1..=u16::MAX).zip(things) {
         fill_holes(&mut owners, label, thing, evidence);
         if thing.is_measured {
-            trim_fringe(&mut owners, label, thing, grid);
+            trim_fringe(&mut owners, label, thing, evidence);
         }
     }
     let mut labels = Image::filled(frame.depth().width(), frame.depth().height(), 0);
@@ -83,10 +86,15 @@ fn fill_holes(owners: &mut [u16], label: u16, thing: &Thing, Evidence { grid, ta
     }
 }
 
-/// Along the outline of a thing that gives depth, what has none is as likely to be the projector's shadow.
-fn trim_fringe(owners: &mut [u16], label: u16, thing: &Thing, grid: &Grid) {
-    let mut unmeasured: Vec<usize> =
-        thing.cells.iter().copied().filter(|&cell| grid.smooth[cell] == 0.0).collect();
+/// Along the outline of a thing that gives depth, what has none is as likely to be the projector's shadow, and
+/// what has no height is a shadow or a mark.
+fn trim_fringe(owners: &mut [u16], label: u16, thing: &Thing, Evidence { grid, cues, .. }: &Evidence) {
+    let mut unmeasured: Vec<usize> = thing
+        .cells
+        .iter()
+        .copied()
+        .filter(|&cell| grid.smooth[cell] == 0.0 || cues.heights_m[cell] < NO_HEIGHT_M)
+        .collect();
     for _ in 0..FRINGE_CELLS {
         let is_outermost =
             |cell: &mut usize| grid.around(*cell).into_iter().any(|other| owners[other] != label);

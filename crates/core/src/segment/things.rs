@@ -100,9 +100,11 @@ fn placed(cells: &[Cell], Evidence { grid, table, cues }: &Evidence) -> Option<T
     if 2 * span.area() > grid.len() && 2 * cells.len() < span.area() {
         return None;
     }
-    let points: Vec<Vec3> = sample.iter().map(|cell| cell.point).collect();
-    let bounds = OrientedBox::standing_on(table.plane(on_platter), &points)?;
     let mean_height_m = sample.iter().map(|cell| cell.height_m).sum::<f32>() / sample.len() as f32;
+    // A shadow or a mark that has joined a tall thing must not widen its box.
+    let is_solid = |cell: &&&Cell| mean_height_m < LOW_M || cell.height_m > table.clearance_m(cell.point.z);
+    let points: Vec<Vec3> = sample.iter().filter(is_solid).map(|cell| cell.point).collect();
+    let bounds = OrientedBox::standing_on(table.plane(on_platter), &points)?;
     (bounds.size_m[0] <= LARGEST_OBJECT_M || !has_depth).then(|| Thing {
         cells: cells.iter().map(|cell| cell.at).collect(),
         span,

@@ -70,7 +70,7 @@ impl Clutter {
         }
         scene = litter(rng, reach_m).into_iter().fold(scene, Scene::with_litter);
         let faults = if !is_bin && rng.chance(0.68) { Faults::kinect(rng) } else { Faults::realsense(rng) };
-        Self { scene, conditions: rng.chance(0.88).then(|| (Lighting::random(rng), faults)), seed }
+        Self { scene, conditions: rng.chance(0.85).then(|| (Lighting::random(rng), faults)), seed }
     }
 
     /// Its frame, and which thing each pixel shows.
@@ -174,6 +174,7 @@ fn litter(rng: &mut Rng, reach_m: [f32; 2]) -> Vec<Part> {
 }
 
 /// A thing in its place.
+#[derive(Clone)]
 struct Resting {
     thing: Thing,
     pose: Isometry3<f32>,
@@ -269,9 +270,26 @@ impl Heap {
         }
         if matches!(thing.carries, Carries::Inside(_)) && rng.chance(0.35) {
             (0..rng.usize(1..6)).for_each(|_| self.add(things::titbit(rng), Some(index), rng));
-        } else if self.resting[index].is_round() && rng.chance(0.15) {
-            (0..rng.usize(1..3)).for_each(|_| self.add(thing.clone(), Some(self.resting.len() - 1), rng));
+        } else if self.resting[index].is_round() && rng.chance(0.22) {
+            let along = level(rng.within(TAU));
+            for _ in 0..rng.usize(1..3) {
+                let mut twin = self.resting[self.resting.len() - 1].clone();
+                twin.shift(along * (twin.reach(&along) + twin.reach(&-along) + rng.f32().powi(3) * 0.01));
+                if !self.has_room(&twin, Some(self.resting.len() - 1)) {
+                    break;
+                }
+                self.resting.push(twin);
+            }
         }
+    }
+
+    /// Whether a thing is on the table, and clear of all others but its host.
+    fn has_room(&self, new: &Resting, host: Option<usize>) -> bool {
+        let middle = new.middle();
+        let mut others = self.resting.iter().enumerate().filter(|&(index, _)| Some(index) != host);
+        middle.x.abs() < self.reach_m[0]
+            && middle.y.abs() < self.reach_m[1]
+            && !others.any(|(_, other)| new.collides(other))
     }
 
     /// A thing for which a few tries find no room is left out. `host` is the one that it has to touch.
@@ -288,12 +306,7 @@ impl Heap {
                     new
                 }
             };
-            let middle = new.middle();
-            let mut others = self.resting.iter().enumerate().filter(|&(index, _)| Some(index) != host);
-            if middle.x.abs() < self.reach_m[0]
-                && middle.y.abs() < self.reach_m[1]
-                && !others.any(|(_, other)| new.collides(other))
-            {
+            if self.has_room(&new, host) {
                 self.resting.push(new);
                 return;
             }

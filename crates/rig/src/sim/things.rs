@@ -47,7 +47,7 @@ const KINDS: [(Maker, u32); 17] = [
     (computer, 6),
     (gadget, 3),
     (bracket, 2),
-    (catalogued, 4),
+    (catalogued, 8),
 ];
 /// The share of things that are scans, if there are any.
 const SCANNED_SHARE: f32 = 0.17;
@@ -71,7 +71,8 @@ pub(super) fn random(rng: &mut Rng, scans: &[Arc<Mesh>]) -> Thing {
 
 /// A box, a can or a dish: what people stack and line up.
 pub(super) fn grocery(rng: &mut Rng) -> Thing {
-    const KINDS: [Maker; 10] = [carton, carton, carton, carton, carton, book, can, can, mug, dish];
+    const KINDS: [Maker; 12] =
+        [carton, carton, carton, carton, carton, carton, book, can, can, mug, dish, catalogued];
     KINDS[rng.usize(..KINDS.len())](rng)
 }
 

@@ -105,6 +105,7 @@ impl Training<'_> {
         let learn = |&lambda: &f32| {
             let problem = Hinge { rows: &table, sides: &sides, lambda, group_length };
             let (separator, mut rows) = (problem.solve(std::mem::take(&mut weights)), Rows::default());
+            tracing::debug!(lambda, separator.steps, separator.objective, "an object is learned");
             self.keep(pupil.views.clone(), factor, &separator, &mut rows);
             weights = separator.weights;
             rows
