@@ -9,7 +9,7 @@ use whatsit::formats::png;
 use whatsit::frame::Image;
 use whatsit::sim::{Scene, Shot};
 
-use crate::bench::{Bench, dataset};
+use crate::bench::{Bench, dataset, installed_model};
 use crate::rig::object;
 
 /// The name and the category of the objects 1 to 4.
@@ -182,4 +182,49 @@ fn the_figures_are_those_of_the_script_on_simulated_scenes() {
 #[ignore = "needs the datasets, and scipy and pillow in the Python that WHATSIT_PYTHON names"]
 fn the_figures_are_those_of_the_script_on_real_scenes() {
     agrees_with_the_script(&Bench::new(), &dataset("scenes/hots"), &["banana", "book_blue", "pen_red"]);
+}
+
+/// Holds each of some figures of `eval --protocol scenes` between two bounds.
+fn scores_within(flags: &[&str], arguments: &[&str], bounds: &[(&str, f64, f64)]) -> bool {
+    let bench = Bench::new();
+    bench.configure(&format!("model.folder = '{}'", installed_model().display()));
+    let figures = bench.json(&[&["eval", "--protocol", "scenes"], arguments, flags].concat()).remove(0);
+    println!("{arguments:?} {flags:?}: {figures}");
+    bounds.iter().all(|&(key, least, most)| (least..=most).contains(&figures[key].as_f64().unwrap()))
+}
+
+/// `least_named` is for `hots` and for `ycbv`.
+fn names_real_things(flags: &[&str], least_named: [f64; 2]) {
+    let (hots, ycbv) = (dataset("scenes/hots"), dataset("scenes/ycbv"));
+    let (renders, names) = (dataset("views/ycb-turntable"), dataset("scenes/ycbv/turntable_names.json"));
+    let whole = [
+        ("found", 88.0, 100.0),
+        ("extra_per_frame", 0.0, 1.5),
+        ("named_right", least_named[0], 100.0),
+        ("wrong_of_names", 0.0, 6.0),
+    ];
+    let half = [("strangers_named", 0.0, 4.0), ("twins_named", 0.0, 15.0)];
+    let outcomes = [
+        scores_within(flags, &[&hots], &whole),
+        scores_within(flags, &[&hots, "--half-taught"], &half),
+        scores_within(
+            flags,
+            &[&ycbv, "--teach", &renders, "--names", &names],
+            &[("named_right", least_named[1], 100.0)],
+        ),
+    ];
+    assert_eq!(outcomes, [true; 3]);
+}
+
+#[test]
+#[ignore = "needs the datasets and the model"]
+fn real_things_are_named_without_the_model() {
+    names_real_things(&["--no-model"], [60.0, 40.0]);
+}
+
+#[test]
+#[ignore = "needs the datasets and the model"]
+fn real_things_are_named_with_the_model() {
+    // The goal for `hots` is 75. This only keeps the figure of docs/accuracy.md from falling.
+    names_real_things(&[], [65.0, 60.0]);
 }

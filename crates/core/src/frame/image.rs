@@ -177,6 +177,17 @@ impl Mask {
         flooded
     }
 
+    /// With every gap and bite filled into which a square that reaches `radius` from its middle does not fit.
+    pub fn closed(&self, radius: usize) -> Self {
+        let inside = |at: usize, length: usize| at.checked_sub(radius).filter(|&at| at < length);
+        let padded = Image::from_fn(self.width + 2 * radius, self.height + 2 * radius, |x, y| {
+            f32::from(inside(x, self.width).zip(inside(y, self.height)).is_some_and(|at| self[at]))
+        });
+        let half_a_pixel = 0.5 / (2 * radius + 1).pow(2) as f32;
+        let grown = padded.blurred(radius).map(|&share| f32::from(share > half_a_pixel)).blurred(radius);
+        Self::from_fn(self.width, self.height, |x, y| grown[(x + radius, y + radius)] > 1.0 - half_a_pixel)
+    }
+
     /// How many pixels are set.
     pub fn count(&self) -> usize {
         self.pixels.iter().filter(|&&set| set).count()

@@ -60,9 +60,10 @@ pub(super) fn table<'a>(survey: &Survey, patches: &'a [Patch], before: Option<&P
     };
     // Unless it faces the top of the picture, a plane has to show more than a bin's wall or a thing's face does.
     let is_plausible = |index: usize| {
-        let Patch { plane, samples, .. } = &patches[index];
+        let Patch { plane, samples, islands } = &patches[index];
         let faces_another = patches.iter().any(|other| other.plane.normal.dot(&plane.normal) < -0.9);
-        let is_wide = lengths_m[index] > 0.15 && 20 * samples.len() > survey.samples.len();
+        let is_wide =
+            outline(plane, solid(islands)).length_m() > 0.15 && 20 * samples.len() > survey.samples.len();
         plane.normal.y < -0.6 || (is_wide && !faces_another)
     };
     let merit = |index: usize| {

@@ -9,7 +9,7 @@ use super::cues::{Cue, Cues, HEIGHT, NO_DEPTH, OFF_COLOUR, RAISED};
 use super::grid::{BORDER, Grid};
 use super::network::{Network, squashed};
 use super::table::Table;
-use crate::frame::Vec3;
+use crate::frame::{Mask, Vec3};
 use crate::simd;
 
 /// The length of [`Evidence::features`].
@@ -201,6 +201,14 @@ impl Foreground {
             foreground.cells.push(Cell { at, has_depth, point, normal, height_m, chance });
         }
         foreground
+    }
+
+    /// All but the cells that are set in a mask of the grid.
+    pub fn without(mut self, mask: &Mask) -> Self {
+        self.cells.retain(|cell| !mask.pixels()[cell.at]);
+        self.index.fill(ABSENT);
+        (0..).zip(&self.cells).for_each(|(index, cell)| self.index[cell.at] = index);
+        self
     }
 
     /// The index in [`Self::cells`] of a cell of the grid.

@@ -173,6 +173,12 @@ impl Grid {
         (cell - row * self.pitch, row)
     }
 
+    /// The columns and the rows that some cells take up. There is at least one.
+    pub fn span(&self, cells: impl Iterator<Item = usize>) -> Rect {
+        let squares = cells.map(|cell| self.place(cell)).map(|(x, y)| Rect { x, y, width: 1, height: 1 });
+        squares.reduce(Rect::union).expect("a region has cells")
+    }
+
     /// The pixel in the middle of a cell, unless that is of the border.
     pub fn middle_px(&self, cell: usize) -> Option<(usize, usize)> {
         let (column, row) = self.place(cell);

@@ -2,6 +2,7 @@
 
 use super::Segment;
 use super::colour::{distance, opponent};
+use super::cues::OFF_COLOUR;
 use super::foreground::Evidence;
 use super::grid::{BORDER, SAME_SURFACE};
 use super::things::Thing;
@@ -10,6 +11,8 @@ use crate::frame::{Frame, Image, LabelImage, Mask, Rect};
 /// How many cells wide the band without depth is that a camera leaves along an outline.
 const FRINGE_CELLS: usize = 3;
 
+/// Half the width of the widest bite that is filled, as a share of the side of a square as large as the thing.
+const WIDEST_BITE: f32 = 0.3;
 /// A tall thing's foot is higher than this.
 const NO_HEIGHT_M: f32 = 0.001;
 
@@ -20,10 +23,10 @@ pub(super) fn draw(frame: &Frame, evidence: &Evidence, things: &[Thing]) -> (Lab
         thing.cells.iter().for_each(|&cell| owners[cell] = label);
     }
     for (label, thing) in (1..=u16::MAX).zip(things) {
-        fill_holes(&mut owners, label, thing, evidence);
         if thing.is_measured {
             trim_fringe(&mut owners, label, thing, evidence);
         }
+        fill_gaps(&mut owners, label, thing, evidence);
     }
     let mut labels = Image::filled(frame.depth().width(), frame.depth().height(), 0);
     let mut boxes: Vec<Option<Rect>> = vec![None; things.len()];
@@ -71,16 +74,25 @@ fn grow(bbox: &mut Option<Rect>, by: Rect) {
     *bbox = Some(bbox.map_or(by, |bbox| bbox.union(by)));
 }
 
-/// What a thing encloses is part of it, unless the table is seen there.
-fn fill_holes(owners: &mut [u16], label: u16, thing: &Thing, Evidence { grid, table, cues }: &Evidence) {
+/// Holes in a thing, and bites out of its outline, are part of it unless the table is seen there.
+fn fill_gaps(owners: &mut [u16], label: u16, thing: &Thing, Evidence { grid, table, cues }: &Evidence) {
     let span = thing.span.grown(1, [grid.pitch, grid.ray_y.len()]);
     let cell = |(x, y): (usize, usize)| (span.y + y) * grid.pitch + span.x + x;
-    let corner = Mask::from_fn(span.width, span.height, |x, y| x + y == 0);
-    let outside = corner.flooded(|_, next| owners[cell(next)] != label);
+    let radius = (WIDEST_BITE * (thing.cells.len() as f32).sqrt()).round() as usize;
+    let closed = Mask::from_fn(span.width, span.height, |x, y| owners[cell((x, y))] == label).closed(radius);
+    let outside = Mask::from_fn(span.width, span.height, |x, y| x + y == 0).flooded(|_, next| !closed[next]);
     for at in (Rect { x: 0, y: 0, ..span }).pixels().filter(|&at| !outside[at]).map(cell) {
-        let hides_table =
-            || grid.smooth[at] == 0.0 || cues.heights_m[at] > table.clearance_m(grid.smooth[at].recip());
-        if owners[at] == 0 && hides_table() {
+        let is_raised =
+            grid.smooth[at] > 0.0 && cues.heights_m[at] > table.clearance_m(grid.smooth[at].recip());
+        let is_unseen = grid.smooth[at] == 0.0;
+        let is_off_colour = cues.cells.pixels()[at][OFF_COLOUR] > 0.5;
+        // Beside a tall thing, either alone may be one of its shadows.
+        let is_foreign = if thing.is_measured {
+            is_unseen && is_off_colour
+        } else {
+            is_unseen || (is_off_colour && !cues.heights_m[at].is_nan())
+        };
+        if owners[at] == 0 && (is_raised || is_foreign) {
             owners[at] = label;
         }
     }

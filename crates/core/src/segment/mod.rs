@@ -7,6 +7,7 @@
 
 mod background;
 mod bare;
+mod bin;
 mod blanks;
 mod border;
 mod choice;

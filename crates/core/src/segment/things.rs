@@ -1,5 +1,6 @@
 //! From the foreground to the things in it.
 
+use super::bin;
 use super::foreground::{Cell, Evidence, Foreground};
 use super::joining::{Assembly, THING_FEATURES};
 use super::network::{Network, Networks, squashed};
@@ -20,8 +21,8 @@ const LEAST_DEPTH_SHARE: f32 = 0.2;
 const MEASURED_SHARE: f32 = 0.9;
 /// Below this mean height, the projector casts no shadow to speak of.
 const LOW_M: f32 = 0.015;
-/// At least this share of a thing is over what is seen of the table. One in a corner hides much of that.
-const LEAST_SHARE_OVER_TABLE: f32 = 0.15;
+/// At least this share of a thing is over what is seen of the table, or within 4 cm of it: one in a corner hides that.
+const LEAST_SHARE_OVER_TABLE: f32 = 0.4;
 /// A thing whose mean height is under this cannot be told from a mark on the table.
 const FLAT_M: f32 = 0.0025;
 
@@ -45,7 +46,12 @@ pub(super) struct Thing {
 
 /// The things, largest first.
 pub(super) fn find(evidence: &Evidence, networks: &Networks) -> Vec<Thing> {
-    let candidates = candidates(evidence, &Foreground::find(evidence, &networks.cell), &networks.pair);
+    let foreground = Foreground::find(evidence, &networks.cell);
+    let mut candidates = candidates(evidence, &foreground, &networks.pair);
+    // Parts of a bin's colour tend to join its walls, so they are looked for again without those.
+    if let Some(walls) = candidates.iter().find_map(|candidate| bin::walls(&candidate.cells, evidence)) {
+        candidates = self::candidates(evidence, &foreground.without(&walls), &networks.pair);
+    }
     let features: Vec<f32> = candidates.iter().flat_map(|candidate| candidate.features).collect();
     let is_likely = |(candidate, chance): &(&Candidate, f32)| {
         let [tiny, huge] = LEAST_CHANCES;
@@ -91,13 +97,7 @@ fn placed(cells: &[Cell], Evidence { grid, table, cues }: &Evidence) -> Option<T
     };
 
     let on_platter = share(&|cell| cues.is_over_platter(cell.at)) > 0.5;
-    if !on_platter && share(&|cell| table.beyond_edge(&cell.point) < 0.0) < LEAST_SHARE_OVER_TABLE {
-        return None;
-    }
-    let places = cells.iter().map(|cell| grid.place(cell.at));
-    let span = places.map(|(x, y)| Rect { x, y, width: 1, height: 1 }).reduce(Rect::union)?;
-    // The walls of a bin span half of the picture and fill little of it.
-    if 2 * span.area() > grid.len() && 2 * cells.len() < span.area() {
+    if !on_platter && share(&|cell| table.beyond_edge(&cell.point) < 0.5) < LEAST_SHARE_OVER_TABLE {
         return None;
     }
     let mean_height_m = sample.iter().map(|cell| cell.height_m).sum::<f32>() / sample.len() as f32;
@@ -107,7 +107,7 @@ fn placed(cells: &[Cell], Evidence { grid, table, cues }: &Evidence) -> Option<T
     let bounds = OrientedBox::standing_on(table.plane(on_platter), &points)?;
     (bounds.size_m[0] <= LARGEST_OBJECT_M || !has_depth).then(|| Thing {
         cells: cells.iter().map(|cell| cell.at).collect(),
-        span,
+        span: grid.span(cells.iter().map(|cell| cell.at)),
         bounds,
         on_platter,
         is_measured: is_measured && mean_height_m > LOW_M,
