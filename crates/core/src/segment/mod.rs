@@ -27,6 +27,7 @@ mod planes;
 mod region;
 mod table;
 mod things;
+mod twins;
 
 use std::sync::Arc;
 

@@ -1,11 +1,11 @@
 //! From the foreground to the things in it.
 
-use super::bin;
 use super::foreground::{Cell, Evidence, Foreground};
 use super::joining::{Assembly, THING_FEATURES};
 use super::network::{Network, Networks, squashed};
 use super::pieces::Pieces;
 use super::table::LARGEST_OBJECT_M;
+use super::{bin, twins};
 use crate::frame::{OrientedBox, Rect, Vec3};
 
 /// Fewer cells than this are a speck, and could not be described.
@@ -53,13 +53,13 @@ pub(super) fn find(evidence: &Evidence, networks: &Networks) -> Vec<Thing> {
         candidates = self::candidates(evidence, &foreground.without(&walls), &networks.pair);
     }
     let features: Vec<f32> = candidates.iter().flat_map(|candidate| candidate.features).collect();
-    let is_likely = |(candidate, chance): &(&Candidate, f32)| {
+    let is_likely = |(candidate, chance): &(Candidate, f32)| {
         let [tiny, huge] = LEAST_CHANCES;
         *chance >= tiny + (huge - tiny) * squashed(candidate.cells.len() as f32, LARGE_CELLS)
     };
-    let likely = candidates.iter().zip(networks.thing.chances(&features)).filter(is_likely);
-    let mut things: Vec<Thing> =
-        likely.filter_map(|(candidate, _)| placed(&candidate.cells, evidence)).collect();
+    let likely = candidates.into_iter().zip(networks.thing.chances(&features)).filter(is_likely);
+    let parted = likely.flat_map(|(candidate, _)| twins::part(candidate.cells, evidence));
+    let mut things: Vec<Thing> = parted.filter_map(|cells| placed(&cells, evidence)).collect();
     things.sort_by_key(|thing| std::cmp::Reverse(thing.cells.len()));
     things
 }
@@ -103,14 +103,27 @@ fn placed(cells: &[Cell], Evidence { grid, table, cues }: &Evidence) -> Option<T
     let mean_height_m = sample.iter().map(|cell| cell.height_m).sum::<f32>() / sample.len() as f32;
     // A shadow or a mark that has joined a tall thing must not widen its box.
     let is_solid = |cell: &&&Cell| mean_height_m < LOW_M || cell.height_m > table.clearance_m(cell.point.z);
-    let points: Vec<Vec3> = sample.iter().filter(is_solid).map(|cell| cell.point).collect();
+    let mut points: Vec<Vec3> = sample.iter().filter(is_solid).map(|cell| cell.point).collect();
+    let span = grid.span(cells.iter().map(|cell| cell.at));
+    drop_strays(&mut points, (span.width as f32).hypot(span.height as f32) * grid.cell_rad());
     let bounds = OrientedBox::standing_on(table.plane(on_platter), &points)?;
     (bounds.size_m[0] <= LARGEST_OBJECT_M || !has_depth).then(|| Thing {
         cells: cells.iter().map(|cell| cell.at).collect(),
-        span: grid.span(cells.iter().map(|cell| cell.at)),
+        span,
         bounds,
         on_platter,
         is_measured: is_measured && mean_height_m > LOW_M,
         is_flat: has_depth && mean_height_m < FLAT_M,
     })
+}
+
+/// A few cells on an outline may have the depth of what is far behind. A thing that spans `across_rad` of the picture
+/// is not much deeper than it is wide.
+fn drop_strays(points: &mut Vec<Vec3>, across_rad: f32) {
+    const DEPTH_TO_WIDTH: f32 = 1.5;
+    if !points.is_empty() {
+        let middle = points.len() / 2;
+        let z_m = points.select_nth_unstable_by(middle, |a, b| a.z.total_cmp(&b.z)).1.z;
+        points.retain(|point| (point.z - z_m).abs() < DEPTH_TO_WIDTH * across_rad * z_m);
+    }
 }

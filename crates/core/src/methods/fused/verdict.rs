@@ -27,7 +27,7 @@ const MOST_LENIENCY: f32 = 0.75;
 const MOST_LENIENCY_FOR_VIEWPOINT: f32 = 0.35;
 
 /// How much the limit narrows for a view that has exactly a taught outline: without the model, and with it.
-const STRICTNESS_FOR_SAME_OUTLINE: [f32; 2] = [0.18, 0.44];
+const STRICTNESS_FOR_SAME_OUTLINE: [f32; 2] = [0.18, 0.35];
 /// How much more if it has exactly the taught colours too.
 const STRICTNESS_FOR_SAME_COLOURS: f32 = 0.25;
 /// The losses of size and of colour at which these have faded to 1/e.
