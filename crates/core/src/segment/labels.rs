@@ -86,12 +86,8 @@ fn fill_gaps(owners: &mut [u16], label: u16, thing: &Thing, Evidence { grid, tab
             grid.smooth[at] > 0.0 && cues.heights_m[at] > table.clearance_m(grid.smooth[at].recip());
         let is_unseen = grid.smooth[at] == 0.0;
         let is_off_colour = cues.cells.pixels()[at][OFF_COLOUR] > 0.5;
-        // Beside a tall thing, either alone may be one of its shadows.
-        let is_foreign = if thing.is_measured {
-            is_unseen && is_off_colour
-        } else {
-            is_unseen || (is_off_colour && !cues.heights_m[at].is_nan())
-        };
+        // Beside a tall thing, what is off colour and has depth is its shadow.
+        let is_foreign = is_off_colour && (is_unseen || !(thing.is_measured || cues.heights_m[at].is_nan()));
         if owners[at] == 0 && (is_raised || is_foreign) {
             owners[at] = label;
         }

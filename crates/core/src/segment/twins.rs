@@ -1,31 +1,62 @@
 //! Parts round things of one height that touch: their tops or rims run into each other without a crease.
 
 use super::foreground::{Cell, Evidence};
-use super::hull::Spot;
+use super::hull::{Hull, Spot};
 use crate::frame::Image;
 
 /// Anything lower has too rough an outline in depth to show a waist.
 const LEAST_HEIGHT_M: f32 = 0.03;
+/// Seen from above, a twin is at least this wide.
+const LEAST_WIDTH_M: f32 = 0.055;
 /// The tops of twins differ by less than this.
 const SAME_HEIGHT_M: f32 = 0.012;
 
-/// The cells of each twin, or else all of them as one.
-pub(super) fn part(cells: Vec<Cell>, Evidence { grid, table, .. }: &Evidence) -> Vec<Vec<Cell>> {
-    let top_m = |cells: &[Cell]| cells.iter().map(|cell| cell.height_m).fold(0.0, f32::max);
-    let (height_m, measured) = (top_m(&cells), Vec::from_iter(cells.iter().filter(|cell| cell.has_depth)));
+/// Some things, with each row of twins among them cut into its members.
+pub(super) fn parted(mut things: Vec<Vec<Cell>>, evidence: &Evidence) -> Vec<Vec<Cell>> {
+    let (grid, mut parted) = (&evidence.grid, Vec::new());
+    let span =
+        |cells: &[Cell]| grid.span(cells.iter().map(|cell| cell.at)).grown(1, [grid.pitch, grid.ray_y.len()]);
+    let mut outlines: Vec<_> = things.iter().map(|cells| (span(cells), top_m(cells))).collect();
+    while let Some((first, (mut reach, height_m))) = things.pop().zip(outlines.pop()) {
+        // Joining has cut a row in the wrong places, if at all, so it is taken as a whole.
+        let mut row = vec![first];
+        while let Some(next) = outlines
+            .iter()
+            .position(|(span, top_m)| span.overlap(&reach) > 0 && (top_m - height_m).abs() < SAME_HEIGHT_M)
+        {
+            reach = reach.union(outlines.swap_remove(next).0);
+            row.push(things.swap_remove(next));
+        }
+        let twins = twins_of(&row.concat(), evidence).filter(|twins| twins.len() > row.len());
+        parted.extend(twins.unwrap_or(row));
+    }
+    parted
+}
+
+fn top_m(cells: &[Cell]) -> f32 {
+    cells.iter().map(|cell| cell.height_m).fold(0.0, f32::max)
+}
+
+/// The cells of each twin, if there are several.
+fn twins_of(cells: &[Cell], Evidence { grid, table, .. }: &Evidence) -> Option<Vec<Vec<Cell>>> {
+    let (height_m, measured) = (top_m(cells), Vec::from_iter(cells.iter().filter(|cell| cell.has_depth)));
     if height_m < LEAST_HEIGHT_M || 5 * measured.len() < 4 * cells.len() {
-        return vec![cells];
+        return None;
     }
     let middle = measured[measured.len() / 2].point;
     // A level face is seen at a slant, which spreads its cells out.
     let slant = table.surface.table.normal.dot(&middle.normalize()).abs().max(0.4);
     let spacing_m = (0.7 * grid.cell_rad() * middle.z / slant).max(0.003);
     let spots: Vec<Spot> = measured.iter().map(|cell| table.spot(&cell.point)).collect();
-    let discs = discs_of(&spots, spacing_m).unwrap_or_default();
+    let discs = discs_of(&spots, spacing_m)?;
     let mut twins = vec![Vec::new(); discs.iter().max().map_or(0, |last| last + 1)];
     measured.into_iter().zip(discs).for_each(|(&cell, disc)| twins[disc].push(cell));
-    let are_twins = !twins.is_empty() && twins.iter().all(|twin| top_m(twin) > height_m - SAME_HEIGHT_M);
-    if are_twins { twins } else { vec![cells] }
+    // A shiny apple whose middle is dented in depth has a waist too, but its halves are narrow.
+    let is_twin = |twin: &Vec<Cell>| {
+        let footprint = Hull::of(&Vec::from_iter(twin.iter().map(|cell| table.spot(&cell.point))));
+        top_m(twin) > height_m - SAME_HEIGHT_M && footprint.length_m() > LEAST_WIDTH_M
+    };
+    twins.iter().all(is_twin).then_some(twins)
 }
 
 /// For each spot, which of the discs it belongs to, if the spots cover two or more like discs and little else.
