@@ -32,6 +32,8 @@ pub(super) const EDGE: usize = 7;
 /// A cell without depth may belong to a tall thing at the table's edge, and so be seen this far beyond it.
 const FARTHEST_BEYOND_M: f32 = 0.3;
 
+/// The hue of a table without a pattern strays by less than this.
+const ONE_HUE: f32 = 0.03;
 /// Cues are worked out for so many cells at a time. The last run may end in the border, which is longer.
 const RUN: usize = 24;
 
@@ -46,6 +48,8 @@ pub(super) struct Cues {
     pub pyramid: [Image<Cue>; 3],
     /// That of the bare table, as inputs to a network.
     pub spread: [f32; 5],
+    /// Nearly all of the table has the hue of the bare one, so it has no coloured pattern.
+    pub is_one_hue: bool,
     supports: Vec<Support>,
 }
 
@@ -86,7 +90,16 @@ impl Cues {
         let halves = halved(&cells);
         let quarters = halved(&halves);
         let pyramid = [halves.blurred(1), quarters.blurred(1), halved(&quarters).blurred(2)];
-        Some(Self { cells, heights_m, warps_m, pyramid, spread: bare.spread.features(), supports })
+        let is_one_hue = bare.spread.hue[1] < ONE_HUE;
+        Some(Self {
+            cells,
+            heights_m,
+            warps_m,
+            pyramid,
+            spread: bare.spread.features(),
+            is_one_hue,
+            supports,
+        })
     }
 
     pub fn is_over_platter(&self, cell: usize) -> bool {

@@ -5,7 +5,7 @@ use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
 use super::colour::distance;
-use super::cues::{Cue, Cues, HEIGHT, NO_DEPTH, OFF_COLOUR, RAISED};
+use super::cues::{Cue, Cues, HEIGHT, NO_DEPTH, OFF_COLOUR, OTHER_HUE, RAISED};
 use super::grid::{BORDER, Grid};
 use super::network::{Network, squashed};
 use super::table::Table;
@@ -18,6 +18,8 @@ pub(super) const FEATURES: usize = 68;
 const ABSENT: u32 = u32::MAX;
 /// A cell that is this high, among others that are and that lack the table's colour, needs no second look.
 const PLAINLY_RAISED_M: f32 = 0.02;
+/// Nor does one whose hue is this far from that of a table of one hue. No shadow or glare moves it so much.
+const PLAINLY_OTHER_HUE: f32 = 0.7;
 /// A cell is looked at if this share of those around it differ from the table.
 const LEAST_SUSPICION: f32 = 0.2;
 /// The widest shadow of a projector that is looked across, in cells.
@@ -71,7 +73,12 @@ impl Evidence {
                     && around[RAISED] > 0.9
                     && around[OFF_COLOUR] > 0.3
                     && grid.around(cell).into_iter().all(is_high);
-                if is_plain { plain.push(cell) } else { doubtful.push(cell) }
+                let hue = self.cues.cells.pixels()[cell][OTHER_HUE];
+                let is_painted = self.cues.is_one_hue
+                    && around[NO_DEPTH] < 0.1
+                    && hue > PLAINLY_OTHER_HUE
+                    && around[OTHER_HUE] > 0.5 * PLAINLY_OTHER_HUE;
+                if is_plain || is_painted { plain.push(cell) } else { doubtful.push(cell) }
             }
         }
         (plain, doubtful)

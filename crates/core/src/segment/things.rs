@@ -12,13 +12,13 @@ use crate::frame::{OrientedBox, Rect, Vec3};
 const LEAST_CELLS: usize = 12;
 /// A region is reported if it is at least this likely to be a thing: the first if it is tiny, and the second if it is
 /// huge. Most scraps are small, and to lose a large thing is the worse mistake.
-const LEAST_CHANCES: [f32; 2] = [0.97, 0.1];
+const LEAST_CHANCES: [f32; 2] = [0.93, 0.1];
 /// A region of so many cells is halfway between.
-const LARGE_CELLS: f32 = 900.0;
+const LARGE_CELLS: f32 = 600.0;
 /// With depth at fewer than this share of its cells, a thing is placed where it meets the table.
 const LEAST_DEPTH_SHARE: f32 = 0.2;
 /// With depth at this share of its cells, a thing is one whose surface the camera can measure.
-const MEASURED_SHARE: f32 = 0.8;
+const MEASURED_SHARE: f32 = 0.9;
 /// Below this mean height, the projector casts no shadow to speak of.
 const LOW_M: f32 = 0.015;
 /// At least this share of a thing is over what is seen of the table, or within 4 cm of it: one in a corner hides that.

@@ -30,10 +30,9 @@ pub(super) enum Carries {
 type Maker = fn(&mut Rng) -> Thing;
 
 /// Each kind of thing, and how common it is.
-const KINDS: [(Maker, u32); 18] = [
+const KINDS: [(Maker, u32); 17] = [
     (carton, 16),
     (book, 8),
-    (card, 4),
     (can, 8),
     (bottle, 5),
     (mug, 4),
@@ -172,13 +171,6 @@ fn book(rng: &mut Rng) -> Thing {
         parts.push(Part::new(picture.moved([rng.within(0.18) * length_m, 0.0, 0.0]), wrapping(rng)));
     }
     Thing { carries: Carries::OnTop, ..standing(of_parts(parts)) }
-}
-
-/// Too thin for any depth camera.
-fn card(rng: &mut Rng) -> Thing {
-    let length_m = rng.scaled(0.05, 0.2);
-    let solid = Solid::cuboid([length_m, length_m * rng.between(0.5, 1.0), 0.001]);
-    standing(of_parts(vec![Part::new(solid, surface(rng))]))
 }
 
 fn can(rng: &mut Rng) -> Thing {
