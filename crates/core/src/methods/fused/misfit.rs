@@ -20,7 +20,7 @@ const BREADTH_PRICE: f32 = 0.013;
 /// taught one, while plain things resemble many.
 const ODDNESS_SHARE: f32 = 0.53;
 /// The greatest misfit of an object that is named in the conditions that it was taught in: without the model, and with it.
-const OBJECT_LIMITS: [f32; 2] = [-0.895, -0.57];
+const OBJECT_LIMITS: [f32; 2] = [-0.885, -0.57];
 /// The same for a category.
 const CATEGORY_LIMITS: [f32; 2] = [-0.6, -0.24];
 
