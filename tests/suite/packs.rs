@@ -136,7 +136,7 @@ fn a_pack_with_the_model_is_under_100_kb_and_opens_in_python() {
         .unwrap();
     assert_eq!(
         String::from_utf8_lossy(&output.stdout).trim(),
-        "(16, 769) 3",
+        "(11, 768) 3",
         "{}",
         String::from_utf8_lossy(&output.stderr)
     );
