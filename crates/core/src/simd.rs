@@ -72,6 +72,11 @@ pub(crate) fn squared_distance<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
     sum.reduce_sum() + a_rest.iter().zip(b_rest).map(|(a, b)| (a - b) * (a - b)).sum::<f32>()
 }
 
+/// The chance that has these log odds.
+pub(crate) fn logistic(log_odds: f32) -> f32 {
+    1.0 / (1.0 + (-log_odds).exp())
+}
+
 /// A matrix whose rows begin `pitch` values apart.
 pub(crate) fn rows<T>(values: &[T], shape: [usize; 2], pitch: usize) -> Matrix<'_, T> {
     Matrix::from_slice_with_strides(shape, values, [pitch, 1]).expect("the slice holds the matrix")

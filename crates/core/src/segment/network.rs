@@ -7,7 +7,7 @@ use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 
 use super::{foreground, joining};
-use crate::simd::{multiply, pack, rows};
+use crate::simd::{logistic, multiply, pack, rows};
 
 /// The name of each network, and the widths of its inputs and of its two hidden layers.
 pub(super) const SHAPES: [(&str, [usize; 3]); 3] = [
@@ -20,10 +20,6 @@ pub(super) const SHAPES: [(&str, [usize; 3]); 3] = [
 #[inline(always)]
 pub(super) fn squashed(value: f32, half: f32) -> f32 {
     value / (value.abs() + half)
-}
-
-pub(super) fn logistic(log_odds: f32) -> f32 {
-    1.0 / (1.0 + (-log_odds).exp())
 }
 
 /// A perceptron with rectified hidden layers, which gives the chance of a yes.

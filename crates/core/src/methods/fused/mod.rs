@@ -22,9 +22,10 @@ pub use fitted::Fitted;
 use super::{CategoryVerdict, Descriptor, Member, Method, Reason, Scores, Trained};
 use crate::describe::Dino;
 use crate::frame::View;
+use crate::simd::logistic;
 use blocks::MODEL;
 use misfit::{Level, Misfit};
-use verdict::{Verdict, logistic};
+use verdict::Verdict;
 
 /// How fast a score falls with the excess: slowly enough to keep the farthest candidates apart.
 const SCORE_SLOPE: f32 = 3.0;

@@ -9,7 +9,7 @@ use super::learn::CONDITIONS;
 use super::misfit::Misfit;
 use super::subspace;
 use crate::methods::{Reason, Trained};
-use crate::simd;
+use crate::simd::{self, logistic};
 
 /// A name is given from this confidence on.
 const LEAST_CONFIDENCE: f32 = 0.6;
@@ -99,8 +99,4 @@ fn log_scale(descriptor: &[f32], trained: &Trained) -> f32 {
     let growth = Fitted::shipped().whitenings[SIZE].of_change(&[1.0; BLOCKS[SIZE].length]);
     let sizes = trained.get(BLOCKS[SIZE].name);
     sizes.map_or(0.0, |sizes| subspace::steps_off(sizes, &descriptor[span(SIZE)], &growth))
-}
-
-pub(super) fn logistic(x: f32) -> f32 {
-    1.0 / (1.0 + (-x).exp())
 }

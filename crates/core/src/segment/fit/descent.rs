@@ -3,8 +3,8 @@
 use fastrand::Rng;
 use rten_gemm::{BiasVector, GemmInputB, GemmOptions};
 
-use crate::segment::network::{Network, layer_sizes, logistic};
-use crate::simd::{add_scaled, multiply, rows};
+use crate::segment::network::{Network, layer_sizes};
+use crate::simd::{add_scaled, logistic, multiply, rows};
 
 const BATCH: usize = 256;
 const LEARNING_RATE: f32 = 0.003;
